@@ -108,6 +108,10 @@ type Volume struct {
 	CSI    bool
 	// Handle is a CSI driver's own name for the volume.
 	Handle string
+	// Disk is an in-tree source's own name for the disk: its pdName, volumeID, diskURI or volumePath.
+	Disk string
+	// Partition is the number of the partition that is mounted. It is empty for the whole disk.
+	Partition string
 	// Phase has lasted since PhaseSince, which releases before 1.29 do not record.
 	Phase      string
 	PhaseSince time.Time
@@ -136,6 +140,10 @@ type Attachment struct {
 	Node     string
 	Driver   string
 	Attached bool
+	// NodeID is the driver's name for the node. It outlives the Node and its CSINode.
+	NodeID string
+	// Context is the part of the publish context that identifies the device.
+	Context map[string]string
 
 	AttachError, DetachError Failure
 }

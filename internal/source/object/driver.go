@@ -6,8 +6,8 @@ type csiNode struct {
 	header
 	Spec struct {
 		Drivers []struct {
-			Name        string `json:"name"`
-			NodeID      string `json:"nodeID"`
+			Name        string      `json:"name"`
+			NodeID      looseString `json:"nodeID"`
 			Allocatable struct {
 				Count int `json:"count"`
 			} `json:"allocatable"`
@@ -18,7 +18,7 @@ type csiNode struct {
 func (n *csiNode) addTo(d *Decoder, meta snapshot.Meta) {
 	fact := &snapshot.CSINode{Meta: meta}
 	for _, driver := range n.Spec.Drivers {
-		fact.Drivers = append(fact.Drivers, snapshot.NodeDriver{Name: driver.Name, NodeID: driver.NodeID, Limit: driver.Allocatable.Count})
+		fact.Drivers = append(fact.Drivers, snapshot.NodeDriver{Name: driver.Name, NodeID: string(driver.NodeID), Limit: driver.Allocatable.Count})
 	}
 	d.into.CSINodes.Put(fact)
 }

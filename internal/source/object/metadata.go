@@ -25,6 +25,7 @@ type header struct {
 			Provisioner    string      `json:"volume.kubernetes.io/storage-provisioner"`
 			OldProvisioner string      `json:"volume.beta.kubernetes.io/storage-provisioner"`
 			SelectedNode   string      `json:"volume.kubernetes.io/selected-node"`
+			NodeID         looseString `json:"csi.alpha.kubernetes.io/node-id"`
 			OldClass       string      `json:"volume.beta.kubernetes.io/storage-class"`
 		} `json:"annotations"`
 		OwnerReferences []struct {

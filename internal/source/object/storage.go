@@ -32,17 +32,28 @@ type volumeSource struct {
 }
 
 type namedDriver struct {
-	Driver string      `json:"driver"`
-	Handle looseString `json:"volumeHandle"`
+	Driver     string      `json:"driver"`
+	Handle     looseString `json:"volumeHandle"`
+	Attributes struct {
+		Partition looseString `json:"partition"`
+	} `json:"volumeAttributes"`
 }
 
 // inTreeDisk has each cloud's name for a disk's identity. One of them is set.
 type inTreeDisk struct {
-	PDName     string `json:"pdName"`
-	VolumeID   string `json:"volumeID"`
-	DiskURI    string `json:"diskURI"`
-	VolumePath string `json:"volumePath"`
-	ReadOnly   bool   `json:"readOnly"`
+	PDName     string      `json:"pdName"`
+	VolumeID   string      `json:"volumeID"`
+	DiskURI    string      `json:"diskURI"`
+	VolumePath string      `json:"volumePath"`
+	Partition  looseString `json:"partition"`
+	ReadOnly   bool        `json:"readOnly"`
+}
+
+func (d *inTreeDisk) name() string { return cmp.Or(d.PDName, d.VolumeID, d.DiskURI, d.VolumePath) }
+
+// cloudDisk returns nil for a source that is no in-tree cloud disk.
+func (s volumeSource) cloudDisk() *inTreeDisk {
+	return cmp.Or(s.GCE, s.EBS, s.Azure, s.Cinder, s.VSphere)
 }
 
 // driver returns the CSI or FlexVolume driver, or else the in-tree source's name.
@@ -75,12 +86,12 @@ func (s volumeSource) driver() string {
 
 // oneNodeDisk identifies a cloud disk that one node at a time can attach.
 func (s volumeSource) oneNodeDisk() string {
-	disk := cmp.Or(s.GCE, s.EBS, s.Azure, s.Cinder, s.VSphere)
+	disk := s.cloudDisk()
 	// Of these, only GCE attaches a read-only disk to many nodes.
 	if disk == nil || s.GCE != nil && disk.ReadOnly {
 		return ""
 	}
-	return s.driver() + " " + cmp.Or(disk.PDName, disk.VolumeID, disk.DiskURI, disk.VolumePath)
+	return s.driver() + " " + disk.name()
 }
 
 type claim struct {
@@ -148,6 +159,12 @@ func (v *volume) addTo(d *Decoder, meta snapshot.Meta) {
 	}
 	if csi := v.Spec.CSI; csi != nil {
 		fact.CSI, fact.Handle = true, string(csi.Handle)
+		fact.Partition = string(csi.Attributes.Partition)
+	} else if disk := v.Spec.cloudDisk(); disk != nil {
+		fact.Disk, fact.Partition = disk.name(), string(disk.Partition)
+	}
+	if fact.Partition == "0" {
+		fact.Partition = "" // both spell the whole disk
 	}
 	d.into.Volumes.Put(fact)
 }
@@ -193,9 +210,10 @@ type attachment struct {
 		} `json:"source"`
 	} `json:"spec"`
 	Status struct {
-		Attached    bool         `json:"attached"`
-		AttachError *volumeError `json:"attachError"`
-		DetachError *volumeError `json:"detachError"`
+		Attached    bool           `json:"attached"`
+		Context     publishContext `json:"attachmentMetadata"`
+		AttachError *volumeError   `json:"attachError"`
+		DetachError *volumeError   `json:"detachError"`
 	} `json:"status"`
 }
 
@@ -208,6 +226,7 @@ func (a *attachment) addTo(d *Decoder, meta snapshot.Meta) {
 	d.into.Witness(meta.Deleted)
 	fact := &snapshot.Attachment{
 		Meta: meta, Volume: a.Spec.Source.Volume, Node: a.Spec.NodeName, Driver: a.Spec.Attacher, Attached: a.Status.Attached,
+		NodeID: string(a.Metadata.Annotations.NodeID), Context: a.Status.Context,
 	}
 	fact.AttachError = a.Status.AttachError.report(d, fact, "attachError")
 	fact.DetachError = a.Status.DetachError.report(d, fact, "detachError")
