@@ -136,7 +136,7 @@ func (c *Cluster) path(name string) string { return filepath.Join(c.Dir, name) }
 func (c *Cluster) prepare(context.Context) error {
 	for _, dir := range []string{c.Dir, c.tools.dir} {
 		if machine.Hides(dir) {
-			return fmt.Errorf("the nodes cannot see %s: point TMPDIR and UNMOOR_TOOLS outside /run, /var/lib and /var/log", dir)
+			return fmt.Errorf("the nodes cannot see %s: point TMPDIR and UNMOOR_TOOLS outside /dev, /run, /var/lib and /var/log", dir)
 		}
 	}
 	// go run deletes its program, and a node may boot long after that.

@@ -31,7 +31,7 @@ type Node struct {
 }
 
 // Command prepares a command that runs as root in all the node's namespaces.
-// The host's programs are visible there; /run, /var/lib and /var/log are the node's own.
+// The host's programs are visible there; /dev, /run, /var/lib and /var/log are the node's own.
 func (n *Node) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return n.machine.Command(ctx, name, args...)
 }
@@ -162,9 +162,9 @@ func (n *Node) StopDriver(ctx context.Context) error { return n.plugin.Stop(ctx)
 func (n *Node) StartDriver(ctx context.Context) error { return n.startAndRegister(ctx, n.plugin) }
 
 func (n *Node) startAndRegister(ctx context.Context, daemon machine.Daemon) error {
-	marks := []string{
-		n.HostPath(driver.Registered(DiskDriver)),
-		n.HostPath(driver.Registered(FUSEDriver)),
+	var marks []string
+	for _, name := range driver.Names {
+		marks = append(marks, n.HostPath(driver.Registered(name)))
 	}
 	for _, mark := range marks {
 		if err := os.Remove(mark); err != nil && !errors.Is(err, fs.ErrNotExist) {

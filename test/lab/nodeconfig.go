@@ -28,6 +28,7 @@ failSwapOn: false
 imageGCHighThresholdPercent: 100
 makeIPTablesUtilChains: false
 oomScoreAdj: 0
+providerID: aws:///lab-1a/%s
 resolvConf: ""
 volumePluginDir: /var/lib/kubelet/volumeplugins
 `
@@ -56,7 +57,7 @@ func (c *Cluster) newNode(name string, number int) (*Node, error) {
 		return nil, err
 	}
 	for name, content := range map[string]string{
-		"kubelet.yaml":     fmt.Sprintf(kubeletConfig, c.path("ca.crt")),
+		"kubelet.yaml":     fmt.Sprintf(kubeletConfig, c.path("ca.crt"), n.InstanceID()),
 		"containerd.toml":  fmt.Sprintf(containerdConfig, pauseImage, filepath.Join(c.tools.dir, "debian/usr/lib/cni"), file("cni")),
 		"cni/lab.conflist": fmt.Sprintf(cniConfig, n.podSubnet(), network),
 	} {

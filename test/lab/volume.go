@@ -21,9 +21,11 @@ import (
 	"github.com/unmoor/unmoor/test/lab/internal/driver"
 )
 
-// The CSI drivers. Only disks are attached.
+// The CSI drivers. DiskDriver's disks have no identity. EBSDriver's look like
+// those of Amazon's driver on a Nitro instance. FUSE volumes are not attached.
 const (
 	DiskDriver = driver.DiskDriver
+	EBSDriver  = driver.EBSDriver
 	FUSEDriver = driver.FUSEDriver
 )
 
@@ -33,6 +35,8 @@ const attacherLog = "attacher.log"
 type VolumeOptions struct {
 	// AccessMode defaults to ReadWriteOnce for a disk, and ReadWriteMany for FUSE.
 	AccessMode corev1.PersistentVolumeAccessMode
+	// EBS makes a disk of EBSDriver. It has no effect on a FUSE volume.
+	EBS bool
 	// FUSE makes a FUSE volume, with a daemon for each pod.
 	FUSE bool
 	// SharedFUSE makes a FUSE volume whose pods on one node share a daemon.
@@ -45,11 +49,13 @@ type VolumeOptions struct {
 type Volume struct {
 	Namespace, Claim string
 	Name             string // of the PersistentVolume
+	Driver           string
 	Handle           string // by which the driver and the Cloud know it
 }
 
 func (c *Cluster) startStorage(ctx context.Context) error {
-	for name, attach := range map[string]bool{DiskDriver: true, FUSEDriver: false} {
+	for _, name := range driver.Names {
+		attach := driver.Attaches(name)
 		if _, err := c.Client.StorageV1().CSIDrivers().Create(ctx, &storagev1.CSIDriver{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			Spec:       storagev1.CSIDriverSpec{AttachRequired: &attach},
@@ -82,7 +88,10 @@ func (c *Cluster) CreateVolume(ctx context.Context, namespace, claimName string,
 
 	id := uuid.NewUUID()
 	volume := Volume{Namespace: namespace, Claim: claimName, Name: "pvc-" + string(id), Handle: "vol-" + string(id[:8])}
-	source.VolumeHandle = volume.Handle
+	if options.EBS && !spec.FUSE {
+		spec.EBS, source.Driver, volume.Handle = true, EBSDriver, driver.EBSID("vol", string(id))
+	}
+	volume.Driver, source.VolumeHandle = source.Driver, volume.Handle
 	if err := driver.Store(c.Dir).Create(ctx, volume.Handle, spec, c.tools.find("mkfs.ext4")); err != nil {
 		return Volume{}, err
 	}

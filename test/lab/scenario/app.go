@@ -49,6 +49,8 @@ func (o Options) startingWith(edit func(*appsv1.Deployment)) Options {
 type App struct {
 	Namespace, Name string
 	Volume          lab.Volume
+	// Other is the volume that a stale link leads to, in the scenarios that have one.
+	Other lab.Volume
 	// First is the first pod that was Ready, as it was then.
 	First *corev1.Pod
 

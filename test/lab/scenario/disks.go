@@ -17,15 +17,19 @@ import (
 	"github.com/unmoor/unmoor/test/lab"
 )
 
+// deviceNotFound is in what either driver says of a disk that it cannot find.
+const deviceNotFound = "to find device path"
+
+var (
+	danglingAttach = with(recreate, (*App).remove, (*App).WaitGone, (*App).attachAway, (*App).returnHome, eventSays("is already attached to"))
+	staleAttach    = with(recreate, (*App).remove, (*App).WaitGone, (*App).attachInNameOnly, (*App).moveAway, eventSays(deviceNotFound))
+)
+
 var diskFaults = []Scenario{
-	{
-		Name: "dangling-attach", Summary: "a disk that is attached to the other node, unknown to Kubernetes",
-		start: with(recreate, (*App).remove, (*App).WaitGone, (*App).attachAway, (*App).returnHome, eventSays("is already attached to")),
-	},
-	{
-		Name: "stale-attach", Summary: "an attachment that says attached, of a disk that is not",
-		start: with(recreate, (*App).remove, (*App).WaitGone, (*App).attachInNameOnly, (*App).moveAway, eventSays("failed to find device")),
-	},
+	{Name: "dangling-attach", Summary: "a disk that is attached to the other node, unknown to Kubernetes", start: danglingAttach},
+	{Name: "dangling-attach-ebs", Summary: "the same on EBS, whose error does not name that node", start: onEBS(danglingAttach)},
+	{Name: "stale-attach", Summary: "an attachment that says attached, of a disk that is not", start: staleAttach},
+	{Name: "stale-attach-ebs", Summary: "the same on EBS, where the node can show that the disk is absent", start: onEBS(staleAttach)},
 }
 
 func (a *App) attachments() storageclient.VolumeAttachmentInterface {
@@ -34,7 +38,7 @@ func (a *App) attachments() storageclient.VolumeAttachmentInterface {
 
 // attachmentName is the name that Kubernetes gives the disk's attachment to the node.
 func (a *App) attachmentName(node *lab.Node) string {
-	return fmt.Sprintf("csi-%x", sha256.Sum256([]byte(a.Volume.Handle+lab.DiskDriver+node.Name)))
+	return fmt.Sprintf("csi-%x", sha256.Sum256([]byte(a.Volume.Handle+a.Volume.Driver+node.Name)))
 }
 
 func (a *App) attachAway(context.Context) error {
@@ -49,7 +53,7 @@ func (a *App) attachInNameOnly(ctx context.Context) error {
 	if _, err := a.attachments().Create(ctx, &storagev1.VolumeAttachment{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: storagev1.VolumeAttachmentSpec{
-			Attacher: lab.DiskDriver,
+			Attacher: a.Volume.Driver,
 			NodeName: a.Away().Name,
 			Source:   storagev1.VolumeAttachmentSource{PersistentVolumeName: &a.Volume.Name},
 		},

@@ -33,7 +33,7 @@ type Func func(context.Context, *lab.Cluster, Options) (*App, error)
 type step = func(*App, context.Context) error
 
 // All lists the scenarios.
-var All = slices.Concat(rollouts, objectFaults, diskFaults, fuseFaults, nodeFaults)
+var All = slices.Concat(rollouts, objectFaults, diskFaults, linkFaults, fuseFaults, nodeFaults)
 
 // Named returns the scenario of that name.
 func Named(name string) (Scenario, error) {
@@ -76,8 +76,18 @@ func RolloutDeadlock(ctx context.Context, cluster *lab.Cluster, options Options)
 // on returns a Func that takes an app with that kind of volume through the steps.
 func on(volume lab.VolumeOptions, steps ...step) Func {
 	return func(ctx context.Context, cluster *lab.Cluster, options Options) (*App, error) {
+		ebs := options.Volume.EBS
 		options.Volume = volume
+		options.Volume.EBS = ebs
 		return play(ctx, cluster, options, steps...)
+	}
+}
+
+// onEBS returns a Func that plays start on a disk of lab.EBSDriver.
+func onEBS(start Func) Func {
+	return func(ctx context.Context, cluster *lab.Cluster, options Options) (*App, error) {
+		options.Volume.EBS = true
+		return start(ctx, cluster, options)
 	}
 }
 

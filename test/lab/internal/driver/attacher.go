@@ -20,10 +20,17 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-var finalizer = "external-attacher/" + strings.ReplaceAll(DiskDriver, ".", "-")
+const (
+	nodeIDAnnotation = "csi.alpha.kubernetes.io/node-id"
+	devicePathKey    = "devicePath"
+)
+
+func finalizerOf(attachment *storagev1.VolumeAttachment) string {
+	return "external-attacher/" + strings.ReplaceAll(attachment.Spec.Attacher, ".", "-")
+}
 
 // An Attacher carries out VolumeAttachments in a cloud. It stands in for the
-// external-attacher sidecar, and has its finalizer and its back-off.
+// external-attacher sidecar, and has its finalizer, its annotation and its back-off.
 type Attacher struct {
 	Client kubernetes.Interface
 	Cloud  *Cloud
@@ -80,7 +87,7 @@ func (a Attacher) sync(ctx context.Context, name string) error {
 		return nil
 	case err != nil:
 		return err
-	case attachment.Spec.Attacher != DiskDriver:
+	case !Attaches(attachment.Spec.Attacher):
 		return nil
 	case attachment.DeletionTimestamp != nil:
 		return a.detach(ctx, attachment)
@@ -97,20 +104,24 @@ func (a Attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttach
 	if err != nil {
 		return err
 	}
-	if !slices.Contains(attachment.Finalizers, finalizer) {
+	if finalizer := finalizerOf(attachment); !slices.Contains(attachment.Finalizers, finalizer) {
 		attachment.Finalizers = append(attachment.Finalizers, finalizer)
+		metav1.SetMetaDataAnnotation(&attachment.ObjectMeta, nodeIDAnnotation, nodeID(attachment.Spec.Attacher, attachment.Spec.NodeName))
 		if attachment, err = attachments.Update(ctx, attachment, metav1.UpdateOptions{}); err != nil {
 			return err
 		}
 	}
 	device, failure := a.Cloud.Attach(disk, attachment.Spec.NodeName)
+	if failure == nil && attachment.Spec.Attacher == EBSDriver {
+		device, failure = ebsDevicePath(device)
+	}
 	if failure != nil {
 		attachment.Status.AttachError = volumeError(failure)
 	} else {
 		a.Log.Printf("attached %s to %s as %s", disk, attachment.Spec.NodeName, device)
 		attachment.Status = storagev1.VolumeAttachmentStatus{
 			Attached:           true,
-			AttachmentMetadata: map[string]string{"devicePath": device},
+			AttachmentMetadata: map[string]string{devicePathKey: device},
 		}
 	}
 	_, err = attachments.UpdateStatus(ctx, attachment, metav1.UpdateOptions{})
@@ -119,6 +130,7 @@ func (a Attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttach
 
 func (a Attacher) detach(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
 	attachments := a.Client.StorageV1().VolumeAttachments()
+	finalizer := finalizerOf(attachment)
 	if !slices.Contains(attachment.Finalizers, finalizer) {
 		return nil
 	}

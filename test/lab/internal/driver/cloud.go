@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/unmoor/unmoor/test/lab/internal/bay"
 	"github.com/unmoor/unmoor/test/lab/internal/loop"
 )
 
@@ -31,9 +32,15 @@ func NewCloud(store Store) *Cloud {
 func (c *Cloud) Attach(disk, node string) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	spec, err := c.store.spec(disk)
+	if err != nil {
+		return "", err
+	}
 	link := c.store.deviceLink(disk, node)
 	if holder, held := c.holder[disk]; holder == node {
 		return os.Readlink(link)
+	} else if held && spec.EBS {
+		return "", ebsInUse(disk, node)
 	} else if held {
 		return "", status.Errorf(codes.FailedPrecondition, "disk %s is already attached to %s", disk, holder)
 	}
@@ -45,7 +52,18 @@ func (c *Cloud) Attach(disk, node string) (string, error) {
 		return "", err
 	}
 	c.holder[disk] = node
-	return device, nil
+	return device, plug(c.store.bay(node), disk, device, spec)
+}
+
+// plug does the work of the node's kernel and udev.
+func plug(into bay.Bay, disk, device string, spec Spec) error {
+	if !spec.EBS {
+		return into.Plug(bay.Disk{Device: device})
+	}
+	if err := into.Plug(bay.Disk{Device: device, Model: ebsModel, Serial: ebsSerial(disk)}); err != nil {
+		return err
+	}
+	return into.Link(EBSLink(disk), device)
 }
 
 // Detach unplugs the disk from the node, if it is there. Should the node still
@@ -61,11 +79,21 @@ func (c *Cloud) Detach(disk, node string) error {
 	if err != nil {
 		return err
 	}
+	// First, because a released device may at once be another disk.
+	if err := c.store.bay(node).Unplug(device); err != nil {
+		return err
+	}
 	if err := loop.Detach(device, c.store.volume(disk, "")); err != nil {
 		return err
 	}
 	delete(c.holder, disk)
 	return os.Remove(link)
+}
+
+// Device returns the disk's device on the node that has it, or "".
+func (c *Cloud) Device(disk string) string {
+	device, _ := os.Readlink(c.store.deviceLink(disk, c.Holder(disk))) // there is none while it is detached
+	return device
 }
 
 // Holder returns the node that has the disk, or "".

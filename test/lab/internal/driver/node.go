@@ -18,13 +18,14 @@ import (
 // so that it hangs and fails where they do.
 type nodeService struct {
 	csi.UnimplementedNodeServer
+	driver  string
 	node    string
 	store   Store
 	mounter mount.Interface
 }
 
 func (s *nodeService) NodeGetInfo(context.Context, *csi.NodeGetInfoRequest) (*csi.NodeGetInfoResponse, error) {
-	return &csi.NodeGetInfoResponse{NodeId: s.node}, nil
+	return &csi.NodeGetInfoResponse{NodeId: nodeID(s.driver, s.node)}, nil
 }
 
 func (s *nodeService) NodeGetCapabilities(context.Context, *csi.NodeGetCapabilitiesRequest) (*csi.NodeGetCapabilitiesResponse, error) {
@@ -49,12 +50,23 @@ func (s *nodeService) NodeStageVolume(_ context.Context, request *csi.NodeStageV
 		if spec.FUSE {
 			return nil
 		}
-		device, err := os.Readlink(s.store.deviceLink(id, s.node))
+		device, err := s.findDevice(id, request.GetPublishContext())
 		if err != nil {
-			return status.Errorf(codes.NotFound, "failed to find device path for disk %s on %s", id, s.node)
+			return err
 		}
 		return s.mounter.Mount(device, target, "ext4", nil)
 	})
+}
+
+func (s *nodeService) findDevice(id string, published map[string]string) (string, error) {
+	if s.driver == EBSDriver {
+		return findEBS(id, published[devicePathKey])
+	}
+	device, err := os.Readlink(s.store.deviceLink(id, s.node))
+	if err != nil {
+		return "", status.Errorf(codes.NotFound, "failed to find device path for disk %s on %s", id, s.node)
+	}
+	return device, nil
 }
 
 func (s *nodeService) NodePublishVolume(_ context.Context, request *csi.NodePublishVolumeRequest) (*csi.NodePublishVolumeResponse, error) {

@@ -30,9 +30,9 @@ var Plugin = helper.Role{Name: "csi-plugin", Main: runPlugin}
 func Registered(driver string) string { return "/run/" + driver + ".registered" }
 
 func runPlugin(args []string) error {
-	service := &nodeService{node: args[0], store: Store(args[1]), mounter: mount.NewWithoutSystemd("")}
 	failed := make(chan error)
-	for _, driver := range []string{DiskDriver, FUSEDriver} {
+	for _, driver := range Names {
+		service := &nodeService{driver: driver, node: args[0], store: Store(args[1]), mounter: mount.NewWithoutSystemd("")}
 		endpoint := filepath.Join("/var/lib/kubelet/plugins", driver, "csi.sock")
 		server := grpc.NewServer(grpc.UnaryInterceptor(oneCallPerVolume()))
 		csi.RegisterNodeServer(server, service)

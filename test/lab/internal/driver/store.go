@@ -11,20 +11,37 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/unmoor/unmoor/test/lab/internal/bay"
 	"github.com/unmoor/unmoor/test/lab/internal/machine"
 )
 
-// The names under which the two kinds of volume are served.
+// The names under which the kinds of volume are served.
 const (
 	DiskDriver = "disk.lab.unmoor.test"
+	EBSDriver  = "ebs.csi.aws.com"
 	FUSEDriver = "fuse.lab.unmoor.test"
 )
+
+// Names lists the drivers.
+var Names = []string{DiskDriver, EBSDriver, FUSEDriver}
+
+// Attaches reports whether the driver is one of those that serve disks.
+func Attaches(driver string) bool { return driver == DiskDriver || driver == EBSDriver }
+
+// nodeID returns the name by which the driver knows the node.
+func nodeID(driver, node string) string {
+	if driver == EBSDriver {
+		return InstanceID(node)
+	}
+	return node
+}
 
 // Size is the capacity of every volume, in bytes.
 const Size = 64 << 20
 
 // A Spec says what a volume is, and how the node plugin treats it.
 type Spec struct {
+	EBS        bool
 	FUSE       bool
 	SharedFUSE bool // one daemon for each node, in place of one for each pod
 	StatFirst  bool // unmounting fails when a stat of the target does
@@ -35,8 +52,11 @@ type Store string
 
 func (s Store) volume(id, name string) string { return filepath.Join(string(s), "volumes", id, name) }
 
-// deviceLink names a disk's device while it is attached to the node, as a link
-// in /dev/disk/by-id does.
+// bay returns the disks of a node, whose own folder is in the store.
+func (s Store) bay(node string) bay.Bay { return bay.Of(filepath.Join(string(s), node)) }
+
+// deviceLink names a disk's device while it is attached to the node. It is the
+// driver's secret, and the only way to find a disk that has no serial.
 func (s Store) deviceLink(id, node string) string { return s.volume(id, "device-on-"+node) }
 
 // Create makes an empty volume. A disk is formatted with the given mkfs.ext4.

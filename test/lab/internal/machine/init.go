@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unmoor/unmoor/test/lab/internal/bay"
 	"github.com/unmoor/unmoor/test/lab/internal/cgroup"
 	"github.com/unmoor/unmoor/test/lab/internal/helper"
 )
@@ -85,6 +86,9 @@ func mountFilesystems(dir string) error {
 			return err
 		}
 	}
+	if err := bay.Of(dir).Mount(); err != nil {
+		return err
+	}
 	return cgroup.Mount()
 }
 
@@ -125,7 +129,7 @@ func bind(source, target string) error {
 
 // Hides reports whether a folder of the host is covered by a machine's own.
 func Hides(dir string) bool {
-	return slices.ContainsFunc([]string{"/run/", "/var/lib/", "/var/log/"}, func(own string) bool {
+	return slices.ContainsFunc([]string{"/dev/", "/run/", "/var/lib/", "/var/log/"}, func(own string) bool {
 		return strings.HasPrefix(dir+"/", own)
 	})
 }

@@ -2,7 +2,7 @@
 
 // Package machine imitates a computer with a set of Linux namespaces. It sees
 // the host's files, but has its own processes, mounts, network and cgroups,
-// and its own /run, /var/lib and /var/log.
+// and its own disks, /dev, /run, /var/lib and /var/log.
 package machine
 
 import (
