@@ -1,0 +1,150 @@
+package device
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The kinds of [Block].
+const (
+	kindDisk      = "disk"
+	kindPartition = "partition"
+	kindMultipath = "multipath"
+	kindCrypt     = "crypt"
+	kindLVM       = "lvm"
+	kindMapped    = "dm"
+	kindRAID      = "raid"
+	kindLayer     = "layer" // any other device on top of others, such as bcache
+)
+
+const (
+	sectorSize  = 512 // sysfs counts in these, whatever the disk's own are
+	ramMajor    = 1
+	floppyMajor = 2
+	scsiOptical = "5"
+)
+
+// A folder is a block device's in sysfs. It keeps the first failure to read from it.
+type folder struct {
+	tree tree
+	// shown is the path that people know, and dir the one without symlinks.
+	shown, dir string
+	failure    string
+}
+
+func (t tree) folder(shown string) (*folder, error) {
+	dir, err := t.resolve("/", shown)
+	return &folder{tree: t, shown: shown, dir: dir}, err
+}
+
+func (f *folder) note(name string, err error) {
+	if err != nil && !notOffered(err) {
+		f.failure = cmp.Or(f.failure, path.Join(f.shown, name)+": "+reason(err))
+	}
+}
+
+func (f *folder) bytes(name string) []byte {
+	data, err := f.tree.read(f.dir, name)
+	f.note(name, err)
+	return data
+}
+
+func (f *folder) text(name string) string { return trim(string(f.bytes(name))) }
+
+func (f *folder) has(name string) bool {
+	_, err := f.tree.resolve(f.dir, name)
+	f.note(name, err)
+	return err == nil
+}
+
+func (f *folder) names(name string) []string {
+	_, entries, err := f.tree.list(f.dir, name)
+	f.note(name, err)
+	var names []string
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names
+}
+
+// block reads the device whose attributes are in the subfolder sub.
+func (f *folder) block(name, sub string) Block {
+	b := Block{Name: name, Path: nodeOf(name), Kind: kindDisk}
+	_, _ = fmt.Sscanf(f.text(sub+"/dev"), "%d:%d", &b.Number.Major, &b.Number.Minor) // a copy may lack any of these
+	sectors, _ := strconv.ParseInt(f.text(sub+"/size"), 10, 64)
+	b.Size = sectors * sectorSize
+	if b.Partition, _ = strconv.Atoi(f.text(sub + "/partition")); b.Partition > 0 {
+		b.Kind = kindPartition
+	}
+	return b
+}
+
+// A shape is what the kernel knows of a block device without asking it.
+type shape struct {
+	Block
+	partitions []Block
+	// lower and upper give the slaves and holders of the device and its partitions.
+	lower []string
+	upper map[string][]string
+	// hidden is set for one path of an NVMe namespace, which has no node of its own.
+	hidden       bool
+	local, empty bool
+	failure      string
+}
+
+func (t tree) readShape(shown string) shape {
+	name := path.Base(shown)
+	f, err := t.folder(shown)
+	if err != nil {
+		return unreadShape(name, shown+": "+reason(err))
+	}
+	s := shape{
+		Block:  f.block(name, "."),
+		hidden: f.text("hidden") == "1",
+		lower:  f.names("slaves"),
+		upper:  map[string][]string{name: f.names("holders")},
+	}
+	for _, sub := range f.names(".") {
+		if strings.HasPrefix(sub, name) && f.has(sub+"/partition") {
+			s.partitions = append(s.partitions, f.block(sub, sub))
+			s.upper[sub] = f.names(sub + "/holders")
+		}
+	}
+	slices.SortFunc(s.partitions, func(a, b Block) int { return a.Partition - b.Partition })
+
+	switch {
+	case f.has("dm"):
+		s.Mapped = f.text("dm/name")
+		s.Kind, s.Partition = mappedKind(f.text("dm/uuid"))
+	case f.has("md"):
+		s.Kind = kindRAID
+	}
+	if f.has("device") || f.has("serial") {
+		s.local = f.text("device/type") == scsiOptical || s.Number.Major == floppyMajor
+	} else {
+		s.empty = f.text("size") == "0"
+		s.local = s.empty || s.Kind != kindDisk || s.Number.Major == ramMajor || f.has("loop") || f.has("comp_algorithm") ||
+			path.Dir(f.dir) == "/sys/devices/virtual/block"
+	}
+	s.failure = f.failure
+	return s
+}
+
+func unreadShape(name, why string) shape {
+	return shape{Block: Block{Name: name, Path: nodeOf(name), Kind: kindDisk}, failure: why}
+}
+
+// mappedKind reads the prefix that each user of device-mapper gives to its UUIDs.
+func mappedKind(uuid string) (kind string, partition int) {
+	owner, _, _ := strings.Cut(uuid, "-")
+	if number, ok := strings.CutPrefix(owner, "part"); ok {
+		if n, err := strconv.Atoi(number); err == nil {
+			return kindPartition, n
+		}
+	}
+	return cmp.Or(map[string]string{"mpath": kindMultipath, "CRYPT": kindCrypt, "LVM": kindLVM}[owner], kindMapped), 0
+}
