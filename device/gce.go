@@ -10,7 +10,9 @@ import (
 const (
 	gceNVMeModel = "nvme_card-pd"
 	gceRegional  = "_regional"
-	gceBootDisk  = "persistent-disk-0"
+	// gceUnnamed begins the device name of a disk that was attached without one.
+	gceUnnamed  = "persistent-disk-"
+	gceBootDisk = gceUnnamed + "0"
 	// gceNameOffset is where the vendor's part of Identify Namespace begins.
 	gceNameOffset = 384
 )
@@ -97,6 +99,8 @@ func gceQuery(want, also, maybe string) *query {
 			return nameless(d)
 		case f.Value == maybe:
 			return unsure.because(d, f, "says that it is %s, which may be this regional disk or a zonal one", f.Value)
+		case f.Value != want && strings.HasPrefix(f.Value, gceUnnamed):
+			return unsure.because(d, f, "was attached as %s, which does not say which disk it is", f.Value)
 		case f.Value == also:
 			return byName(d, f, f.Value, also)
 		default:

@@ -66,11 +66,14 @@ func (m *Machine) StaleLinks() []Link {
 		if q == nil {
 			continue
 		}
-		if b, err := m.Resolve(l.Target); err == nil {
-			if c := m.compare(q, b); c.Relation == Different {
-				l.Problem = c.Evidence[0].Text
-				stale = append(stale, l)
-			}
+		// Nearly every link is right, which shows without asking the other disks.
+		b, err := m.Resolve(l.Target)
+		if err != nil || slices.ContainsFunc(m.Beneath(b.Number), func(d *Disk) bool { return q.opinion(d).standing.matches() }) {
+			continue
+		}
+		if c := m.compare(q, b); c.Relation == Different {
+			l.Problem = c.Evidence[0].Text
+			stale = append(stale, l)
 		}
 	}
 	return stale

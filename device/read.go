@@ -47,7 +47,10 @@ func (t tree) survey() (*Machine, error) {
 	}
 	_ = group.Wait() // each disk keeps its own failure
 
-	m := &Machine{Partial: list.partial}
+	m := &Machine{Copied: !t.Live, Partial: list.partial}
+	if t.Live {
+		m.Boot = bootID()
+	}
 	if m.Partial {
 		m.Unseen = append(m.Unseen, "disks other than SCSI ones: there is no /sys/block")
 	}
