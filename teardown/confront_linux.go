@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/unmoor/unmoor/internal/blockdev"
 	"github.com/unmoor/unmoor/mount"
 )
 
@@ -103,7 +104,7 @@ func (e *engine) describe(s *scene, blockers []blocker) ([]Obstacle, error) {
 	if err != nil {
 		return nil, err
 	}
-	loops := attachedLoops()
+	loops := blockdev.Loops()
 	var obstacles []Obstacle
 	for _, b := range blockers {
 		o := Obstacle{Reason: Busy, Path: s.pathOfMount(b.Mount), Holders: b.holders}

@@ -2,17 +2,15 @@ package teardown
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unmoor/unmoor/internal/blockdev"
 	"github.com/unmoor/unmoor/internal/fspath"
 	"github.com/unmoor/unmoor/internal/quarantine"
 	"github.com/unmoor/unmoor/internal/watchdog"
@@ -56,8 +54,6 @@ func (s *scene) findDisks(quarantineRoot string) {
 	}
 }
 
-func sysfs(d mount.Device, name string) string { return "/sys/dev/block/" + d.String() + "/" + name }
-
 func readLine(file string) string {
 	text, _ := os.ReadFile(file) // absent on older kernels, and for a device that is gone
 	return strings.TrimSpace(string(text))
@@ -66,7 +62,7 @@ func readLine(file string) string {
 // identify names a block device in a way that a reboot, or another disk that takes its
 // number, does not share.
 func identify(d mount.Device) string {
-	sequence := cmp.Or(readLine(sysfs(d, "diskseq")), readLine(sysfs(d, "../diskseq")))
+	sequence := cmp.Or(readLine(blockdev.Sysfs(d, "diskseq")), readLine(blockdev.Sysfs(d, "../diskseq")))
 	return fmt.Sprintf("%s %s %s", d, readLine("/proc/sys/kernel/random/boot_id"), sequence)
 }
 
@@ -94,36 +90,17 @@ func (s *scene) pendingDisks() []pendingDisk {
 	return pending
 }
 
-// kernelName returns the device's name, such as "sdb1", or "" if it is gone.
-func kernelName(d mount.Device) string {
-	target, err := os.Readlink(path.Clean(sysfs(d, "")))
-	if err != nil {
-		return ""
-	}
-	return path.Base(target)
-}
-
-func nodePath(d mount.Device) string { return "/dev/" + strings.ReplaceAll(kernelName(d), "!", "/") }
-
 // isHeld reports whether a filesystem, or anything else, has the device to itself.
 func isHeld(d mount.Device) (bool, error) {
-	name := kernelName(d)
+	name := blockdev.Name(d)
 	if name == "" {
 		_, err := os.Stat("/sys/dev/block") // without sysfs, every device would look gone
 		return false, err
 	}
-	var st unix.Stat_t
-	if unix.Stat(nodePath(d), &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFBLK && st.Rdev == deviceNumber(d) {
-		fd, err := unix.Open(nodePath(d), unix.O_RDONLY|unix.O_EXCL|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-		if err == nil {
-			return false, unix.Close(fd)
-		} else if errors.Is(err, unix.EBUSY) {
-			return true, nil
-		}
+	if claimed, err := blockdev.Claimed(d); err == nil {
+		return claimed, nil
 	}
-	// A container may lack the node. A live filesystem also has a folder in sysfs.
-	live, err := filepath.Glob("/sys/fs/*/" + name)
-	return len(live) > 0, err
+	return blockdev.LiveFilesystem(name) != "", nil // a container may lack the node
 }
 
 func (e *engine) stillHeld(disks []pendingDisk) ([]pendingDisk, error) {
@@ -171,7 +148,7 @@ func (e *engine) verifyReleased(s *scene, dropCopies func() error) error {
 	var obstacles []Obstacle
 	for i, d := range first {
 		if users := holders[standIns[i].ID]; len(users) > 0 || len(holders) == 0 && slices.Contains(held, d) {
-			obstacles = append(obstacles, Obstacle{Reason: DeviceHeld, Path: d.point, Related: nodePath(d.device), Holders: users})
+			obstacles = append(obstacles, Obstacle{Reason: DeviceHeld, Path: d.point, Related: blockdev.Node(blockdev.Name(d.device)), Holders: users})
 		}
 	}
 	return refuse(obstacles...)

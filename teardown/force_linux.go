@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unmoor/unmoor/internal/blockdev"
 	"github.com/unmoor/unmoor/internal/fspath"
 	"github.com/unmoor/unmoor/internal/watchdog"
 	"github.com/unmoor/unmoor/mount"
@@ -34,7 +35,7 @@ func (e *engine) harmedByForce(s *scene, hung []mount.Mount) (map[mount.Device]s
 	if err != nil {
 		return nil, err
 	}
-	harmed, loops := map[mount.Device]string{}, attachedLoops()
+	harmed, loops := map[mount.Device]string{}, blockdev.Loops()
 	isHung := map[mount.Device]bool{}
 	for _, m := range hung {
 		isHung[m.Device] = true

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/unmoor/unmoor/internal/blockdev"
 	"github.com/unmoor/unmoor/internal/fdwalk"
 	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/watchdog"
@@ -27,8 +28,8 @@ func isLockPath(p string) bool {
 // unlock returns the loop devices that are locks on the tree's mounts and that nothing
 // uses. Unless it is planning, it detaches them.
 func (e *engine) unlock(s *scene) ([]string, error) {
-	loops := attachedLoops()
-	locks := slices.DeleteFunc(slices.Clone(loops), func(l loop) bool { return !isLockPath(l.text) })
+	loops := blockdev.Loops()
+	locks := slices.DeleteFunc(slices.Clone(loops), func(l blockdev.Loop) bool { return !isLockPath(l.Text) })
 	if len(locks) == 0 {
 		return nil, nil
 	}
@@ -41,16 +42,16 @@ func (e *engine) unlock(s *scene) ([]string, error) {
 	nodes, err := watchdog.Get(&e.watch, 0, func(tick func()) (nodes []string, err error) {
 		open := openBlockDevices(tick)
 		for _, l := range locks {
-			bind, inTree := binds[l.text]
-			if tick(); !inTree || slices.ContainsFunc(loops, func(other loop) bool { return other.text == l.node }) {
+			bind, inTree := binds[l.Text]
+			if tick(); !inTree || slices.ContainsFunc(loops, func(other blockdev.Loop) bool { return other.Text == l.Node }) {
 				continue
 			}
-			fd, idle := claimLock(l.node, bind, open)
+			fd, idle := claimLock(l.Node, bind, open)
 			if !idle {
 				continue
 			}
-			if nodes = append(nodes, l.node); e.Apply {
-				err = errors.Join(err, pathError("detach", l.node, unix.IoctlSetInt(fd, unix.LOOP_CLR_FD, 0)))
+			if nodes = append(nodes, l.Node); e.Apply {
+				err = errors.Join(err, pathError("detach", l.Node, unix.IoctlSetInt(fd, unix.LOOP_CLR_FD, 0)))
 			}
 			unix.Close(fd)
 		}
@@ -96,9 +97,8 @@ func openBlockDevices(tick func()) map[uint64]bool {
 			if target, _ := os.Readlink(link); !strings.Contains(target, "/dev/") && !strings.HasPrefix(path.Base(target), "loop") {
 				continue
 			}
-			var st unix.Statx_t
-			if unix.Statx(unix.AT_FDCWD, link, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFBLK {
-				open[unix.Mkdev(st.Rdev_major, st.Rdev_minor)] = true
+			if f, err := blockdev.Look(link); err == nil {
+				open[deviceNumber(f.Block)] = true
 			}
 		}
 	}
