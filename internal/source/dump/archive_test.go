@@ -185,6 +185,7 @@ func (r *repeated) Read(p []byte) (int, error) {
 }
 
 func TestLimits(t *testing.T) {
+	dump.LimitMembers(t, 1000)
 	layers := func(n int) string {
 		content := troubleLine
 		for range n {

@@ -9,8 +9,7 @@ import (
 
 // The limits of one input, with all that it holds. docs/inputs.md states them.
 const (
-	maxSize    = 64 << 30
-	maxMembers = 1_000_000
+	maxSize = 64 << 30
 	// maxLayers counts each gzip, tar and zip, so a .tar.gz is two.
 	maxLayers = 8
 	// Logs shrink 10 to 50 times, and one line repeated about 300 times. Deflate can reach 1,032.
@@ -20,6 +19,9 @@ const (
 	// maxHeldZip is for a zip in a pipe or another archive. Its index is at its end, so it is held in memory.
 	maxHeldZip = 512 << 20
 )
+
+// maxMembers is a variable for the test, which would take minutes to reach it.
+var maxMembers = 1_000_000
 
 var (
 	errTooLarge  = fmt.Errorf("it holds more than %d GiB; give the part that matters", maxSize>>30)
