@@ -52,9 +52,7 @@ environment value or command line, and credentials in messages are redacted.
 				return err
 			}
 			write := func(w io.Writer) error { return builder.Write(w, facts, s.scope.String(), flags.stuckAfter) }
-			for _, what := range facts.Unseen {
-				fmt.Fprintln(a.Err, "not seen:", safetext.Message(what))
-			}
+			a.printer(a.Err).Unseen(facts.Unseen)
 			if path == toStdout {
 				return write(a.Out)
 			}

@@ -84,6 +84,11 @@ func (p *Printer) unseen(unseen []string) {
 	if len(unseen) > 0 {
 		p.line()
 	}
+	p.Unseen(unseen)
+}
+
+// Unseen prints what could not be read.
+func (p *Printer) Unseen(unseen []string) {
 	for _, what := range unseen {
 		command := ""
 		if match := endsInCommand.FindStringSubmatch(what); match != nil && shownWidth("not seen: "+what) > p.width {

@@ -54,8 +54,8 @@ func (p *Printer) Plans(d Diagnosis, context string) {
 			p.line()
 		}
 	}
-	for _, what := range d.Unseen {
-		p.paragraph(paint(wary, "not seen:")+" ", "  ", plain, what)
+	if len(d.Unseen) > 0 {
+		p.Unseen(d.Unseen)
 		p.line()
 	}
 }
