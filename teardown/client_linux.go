@@ -3,11 +3,9 @@ package teardown
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path"
 	"slices"
-	"syscall"
 
+	"github.com/unmoor/unmoor/internal/fspath"
 	"github.com/unmoor/unmoor/internal/watchdog"
 	"github.com/unmoor/unmoor/internal/worker"
 )
@@ -36,15 +34,10 @@ func makePlan(ctx context.Context, req request) (*Plan, error) {
 		paths = append(paths, &req.Keep[i])
 	}
 	for _, p := range paths {
-		if path.IsAbs(*p) {
-			continue
+		var err error
+		if *p, err = fspath.Absolute(*p); err != nil {
+			return nil, err
 		}
-		// os.Getwd would stat the folder, and cleaning the path would misread "link/..".
-		wd, err := syscall.Getwd()
-		if err != nil {
-			return nil, fmt.Errorf("find the working directory: %w", err)
-		}
-		*p = wd + "/" + *p
 	}
 	var plan *Plan
 	var parent fileID

@@ -5,38 +5,36 @@ import (
 	"github.com/unmoor/unmoor/internal/finding"
 )
 
-const deviceNotFound = "{volume} is attached, but {node} cannot find its device"
+const (
+	devicePathMismatchID = "device-path-mismatch"
+	deviceNotFound       = "{volume} is attached, but {node} cannot find its device"
+)
 
 var _ = register(check.Cause{
-	ID:    "device-path-mismatch",
+	ID:    devicePathMismatchID,
 	Title: "the disk is attached, but the node cannot find its device under the expected name",
 	Link:  finding.LinkDevice,
-	Why: "The cloud attached the disk, and the driver looks for it by a link, serial number or slot that the node does not show. " +
-		"NVMe machine types, missing udev rules, stale links and version bugs all do this. The data has not been touched.",
+	Why: "The driver looks for the disk by a link, serial number or slot, and does not find it. Either the disk is there under another name, " +
+		"or it is not there at all, or the driver was handed a bad value. The data has not been touched.",
 	Advice: []finding.Advice{
 		{
-			Text:     "On the node, see whether the disk is there under another name, by comparing serial numbers with the volume's handle:",
-			Commands: []string{"lsblk -o NAME,SERIAL,MODEL,SIZE", "ls -l /dev/disk/by-id/"},
+			Text:     "To learn which, list the node's disks by their own identity, and look for the volume's handle:",
+			Commands: []string{"kubectl get pv {volume} -o jsonpath='{.spec.csi.volumeHandle}'", "sudo unmoor device"},
 		},
-		{
-			Text:     "If it is, have udev make its links again. If not, move the pod to another node, and upgrade the driver or node image.",
-			Commands: []string{"sudo udevadm trigger --subsystem-match=block"},
-		},
-		{
-			Text: "If the provider shows the disk attached to no machine, its VolumeAttachment is stale. Delete that one, and Kubernetes " +
-				"attaches the disk again. To find it:",
-			Commands: []string{"kubectl get volumeattachments | grep {volume}"},
-		},
+		{Text: "If the disk is there, have udev make its links again:", Commands: []string{remakeLinks}},
+		reattachByHand,
 	},
-	Avoid:   "Making the expected link by hand. If it points at the wrong disk, the driver mounts or formats that disk.",
-	Stage:   check.Mount,
-	Absorbs: []string{"operation-pending"},
-	Signatures: append([]check.Signature{
+	Avoid:      madeUpLinkHarm,
+	Stage:      check.Mount,
+	Absorbs:    []string{"operation-pending"},
+	Attachment: deviceInState,
+	Signatures: refined(deviceNotFound, tellApart, append([]check.Signature{
 		{
 			Pattern:    `expect device path as a lun number(?:, instead got: (?P<given>/[^\s(]*))?`,
 			Confidence: finding.Certain,
 			Refine:     azureLUNBug,
 		},
+		{Pattern: badDeviceValue, With: `volume|disk|NodeStage|Mount`, Without: `expect device path as a lun`},
 		{
 			Pattern: `(?:failed to|unable to|could not|couldn't|cannot|can't|can not) (?:find|get|determine|locate|discover|detect|parse|stat) (?:the |a |any )?` +
 				`(?:device ?(?:path|info)|(?:block |nvme |i?scsi |multipath |source )?device\b|disk (?:by|on lun|path|number)|lun\b|attached \w+ (?:\w+ )?(?:PD|disk|volume))|` +
@@ -46,14 +44,12 @@ var _ = register(check.Cause{
 				`WaitForAttach failed within timeout|no fc disk found|Could not attach disk: Timeout after|Timeout waiting for mount paths to be created`,
 			With:    `volume|disk|NodeStage|Mount|multipath|iscsi|\blun\b`,
 			Without: `fsInfo|cadvisor|imageFs|rootfs|for (?:dir|path):? "|fs\.go|nvidia|\bgpu`,
-			Summary: deviceNotFound,
 		},
 		{
 			Pattern: `The (?:file|device) /dev/\S+ (?:apparently )?does not exist|The device apparently does not exist|special device /dev/\S+ does not exist|` +
 				`No such file or directory while trying to open /dev/|/dev/disk/(?:by-id|by-path|azure)/\S+ (?:no such file|not found|does not exist|file exists)|` +
 				`Error accessing specified device /dev/|error\W+l?stat /dev/(?:mapper/|sd|vd|xvd|nvme)\S+ no such file`,
 			Without: `\bI\d{4} \d\d:|level=(?:info|debug)|imageFs|cadvisor|fs\.go`, // drivers try one name after another
-			Summary: deviceNotFound,
 		},
 	}, inside(mountWrappers, check.Signature{
 		Pattern: `(?:time(?:d ?)?out|failed|error) (?:\w+ )?wait(?:ing)? for (?:the )?(?:\w+ )?(?:device|/dev/|symlink)|device attach timeout|` +
@@ -61,8 +57,7 @@ var _ = register(check.Cause{
 			`\bno (?:\w+ )?devices? (?:was |were )?(?:found|present)|udevadm.{0,80}(?:fail|error)|/dev/\S+ (?:no such file|does not exist|is not a block device)|` +
 			`device ?path (?:\S+ )?(?:is empty|not found|does not exist)|not (?:be )?found.{0,30}/dev/|serial (?:number )?(?:check failed|mismatch)|(?:wwid|serial|wwn) .{0,80}does not match`,
 		Without: `/dev/fuse|fuse: device|registered CSI drivers|\.sock\b|executable file not found|special device [^/]|special device /[^d]`,
-		Summary: deviceNotFound,
-	})...),
+	})...)...),
 })
 
 // azureLUNBug is the in-tree Azure plugin of 1.10.0 and 1.10.1.
@@ -71,7 +66,7 @@ func azureLUNBug(_ *check.Scene, c *check.Case) bool {
 	if c.Fields["given"] != "" {
 		given = "the path {given}"
 	}
-	c.Key, c.Outlook, c.FixedIn = "azure lun", finding.Upgrade, "Kubernetes 1.10.2"
+	c.Key, c.Variant, c.Outlook, c.FixedIn = "azure lun", badValue, finding.Upgrade, "Kubernetes 1.10.2"
 	c.Summary = "the kubelet cannot find the Azure disk of {volume}: it was handed " + given + " where it expects a LUN"
 	c.Why = "Azure names a disk by its LUN, a small number. On a second mount, the kubelet of Kubernetes 1.10.0 and 1.10.1 passes " +
 		"itself a device path or an empty string in its place, and cannot parse it. The disk is attached and its data is whole."

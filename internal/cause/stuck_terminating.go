@@ -136,9 +136,11 @@ func usesPersistentVolume(s *check.Scene, ref snapshot.Ref) bool {
 // fuseMountsOf quotes the FUSE mounts in a node's table that may be the pod's.
 func fuseMountsOf(s *check.Scene, pod snapshot.About) []snapshot.Quote {
 	var quotes []snapshot.Quote
-	for _, m := range s.Host.Mounts {
-		if m.PodUID != "" && strings.HasPrefix(m.Type, "fuse") && snapshot.Compatible(m.PodUID, pod.PodUID) && snapshot.Compatible(m.Pod.Name, pod.Pod.Name) {
-			quotes = append(quotes, snapshot.Quote{Source: m.Origin, Text: citeMount(m, "is still mounted").Text})
+	for _, host := range s.Hosts {
+		for _, m := range host.Mounts {
+			if m.PodUID != "" && strings.HasPrefix(m.Type, "fuse") && snapshot.Compatible(m.PodUID, pod.PodUID) && snapshot.Compatible(m.Pod.Name, pod.Pod.Name) {
+				quotes = append(quotes, snapshot.Quote{Source: m.Origin, Text: citeMount(m, "is still mounted").Text})
+			}
 		}
 	}
 	return quotes

@@ -24,6 +24,8 @@ type Cause struct {
 	Avoid    string
 	Severity finding.Severity
 	Outlook  finding.Outlook
+	// Harming marks a cause that damages data for as long as it lasts, and so comes before all others.
+	Harming bool
 
 	// Link is where the chain breaks, if that is not the usual link of the Stage.
 	Link finding.Link
@@ -43,6 +45,7 @@ type Cause struct {
 	Claim      func(*Scene, *snapshot.Claim) Verdict
 	Volume     func(*Scene, *snapshot.Volume) Verdict
 	Attachment func(*Scene, *snapshot.Attachment) Verdict
+	Host       func(*Scene, *snapshot.Host) Verdict
 	Kubelet    func(*Scene, *snapshot.Kubelet) Verdict
 	Mount      func(*Scene, *snapshot.Mount) Verdict
 	PodDir     func(*Scene, *snapshot.PodDir) Verdict

@@ -34,9 +34,7 @@ func (s *Scene) Diagnose() Diagnosis {
 			run(s, cause.Claim, claims),
 			run(s, cause.Volume, volumes),
 			run(s, cause.Attachment, attachments),
-			run(s, cause.Kubelet, s.Host.Kubelets),
-			run(s, cause.Mount, s.Host.Mounts),
-			run(s, cause.PodDir, s.Host.PodDirs),
+			s.onHosts(cause),
 			run(s, cause.Sighting, s.Sightings),
 			s.readMessages(cause),
 		)
@@ -63,6 +61,31 @@ func (s *Scene) Diagnose() Diagnosis {
 			s.Now.UTC().Format(time.RFC3339), s.StuckAfter))
 	}
 	return d
+}
+
+// onHosts runs a cause's checks of the kernel's half, on each machine in turn.
+func (s *Scene) onHosts(cause *Cause) []Verdict {
+	var verdicts []Verdict
+	for _, host := range s.Hosts {
+		there := *s
+		there.Host = host
+		found := slices.Concat(
+			run(&there, cause.Host, []*snapshot.Host{host}),
+			run(&there, cause.Kubelet, host.Kubelets),
+			run(&there, cause.Mount, host.Mounts),
+			run(&there, cause.PodDir, host.PodDirs),
+		)
+		for _, verdict := range found {
+			for i := range verdict.Cases {
+				// Paths and device numbers repeat from one machine to the next.
+				if c := &verdict.Cases[i]; c.Key != "" {
+					c.Key = host.Name + " " + c.Key
+				}
+			}
+		}
+		verdicts = append(verdicts, found...)
+	}
+	return verdicts
 }
 
 func run[T any](s *Scene, check func(*Scene, T) Verdict, subjects []T) []Verdict {

@@ -35,6 +35,8 @@ func (s Settings) Kubectl(args ...string) string {
 type Scene struct {
 	*snapshot.View
 	Settings
+	// Host is the machine that a check of the kernel's half is looking at.
+	Host    *snapshot.Host
 	catalog *Catalog
 	// byRule holds the messages of each signature.
 	byRule map[*rule][]*snapshot.Message

@@ -40,7 +40,7 @@ changes nothing, needs no API server, and cannot hang. Run it as root, on the no
 				return err
 			}
 			diagnosis := document(cause.Catalog().Scene(facts, flags.settings()).Diagnose())
-			diagnosis.Host = report.NewHost(facts.Host, list || flags.format != report.Text)
+			diagnosis.Host = report.NewHost(*facts.OnlyHost(), list || flags.format != report.Text)
 			return a.show(flags.format, diagnosis)
 		},
 	}

@@ -66,6 +66,8 @@ type Finding struct {
 	Evidence   []Evidence   `json:"evidence"`
 	Plan       Plan         `json:"plan"`
 
+	// Variant says which form a cause takes, if it has several and the evidence shows which.
+	Variant string `json:"variant,omitempty"`
 	// Count is how many times the trouble showed, if more than once.
 	Count int `json:"count,omitempty"`
 	// Related are the other things that this trouble involves.
@@ -85,6 +87,8 @@ type Finding struct {
 	Avoid string `json:"avoid"`
 	// FixedIn is the release that mends a known bug.
 	FixedIn string `json:"fixedIn,omitempty"`
+	// Harming is true if data is being damaged for as long as this lasts.
+	Harming bool `json:"harming,omitempty"`
 }
 
 // Evidence is a quoted line, or a statement of an object's state.
@@ -130,6 +134,7 @@ func (f *Finding) Involved() []snapshot.Ref {
 // Compare puts the finding most worth acting on first.
 func Compare(a, b Finding) int {
 	return cmp.Or(
+		byRank(a.Harming, b.Harming, true, false),
 		byRank(a.Severity, b.Severity, Error, Warning),
 		byRank(a.Outlook.urgency(), b.Outlook.urgency(), Restore, Act, Collect, Wait),
 		a.Confidence.Compare(b.Confidence),

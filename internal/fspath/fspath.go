@@ -3,9 +3,24 @@
 package fspath
 
 import (
+	"fmt"
 	"iter"
 	"strings"
+	"syscall"
 )
+
+// Absolute puts the working directory before a relative path. It does not clean
+// the path, which would misread "link/..".
+func Absolute(p string) (string, error) {
+	if strings.HasPrefix(p, "/") {
+		return p, nil
+	}
+	wd, err := syscall.Getwd() // os.Getwd would stat the folder
+	if err != nil {
+		return "", fmt.Errorf("find the working directory: %w", err)
+	}
+	return wd + "/" + p, nil
+}
 
 // Within reports whether p is dir or lies beneath it.
 func Within(p, dir string) bool {

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"time"
 
+	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/mount"
 )
@@ -14,6 +15,26 @@ type Host struct {
 	// Mounts are those under the kubelets' roots, in the kernel's order.
 	Mounts  []*Mount
 	PodDirs []*PodDir
+	// Disks is nil if they were not looked at.
+	Disks *device.Machine
+}
+
+// OnlyHost returns the host of a source that shows one machine, adding it if need be.
+func (s *Snapshot) OnlyHost() *Host {
+	if len(s.Hosts) == 0 {
+		s.Hosts = []*Host{{}}
+	}
+	return s.Hosts[0]
+}
+
+// HostOf returns what was seen on the named node, or nil.
+func (s *Snapshot) HostOf(node string) *Host {
+	for _, host := range s.Hosts {
+		if host.Name == node && node != "" {
+			return host
+		}
+	}
+	return nil
 }
 
 // Kubelet is a kubelet's root folder.
@@ -29,6 +50,9 @@ type Mount struct {
 	Point, Type, Source string
 	// Device is the same for every mount of one filesystem or FUSE connection.
 	Device string
+	// Backing is the block device that it shows, if any, and Whole is true unless it shows only a folder of that.
+	Backing mount.Device
+	Whole   bool
 	// Pod is set if the node shows the name that goes with the pod's UID.
 	Pod    Ref
 	Handle string

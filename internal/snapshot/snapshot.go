@@ -27,7 +27,8 @@ type Snapshot struct {
 	Deployments Table[*Deployment]
 	ReplicaSets Table[*ReplicaSet]
 
-	Host Host
+	// Hosts are the machines whose half of the chain was seen.
+	Hosts []*Host
 
 	Messages  []*Message
 	Sightings []*Sighting

@@ -3,16 +3,15 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/unmoor/unmoor/internal/fspath"
 	"github.com/unmoor/unmoor/internal/procfs"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/internal/watchdog"
@@ -58,13 +57,9 @@ func init() { filesJob.Serve() }
 func readFiles(ctx context.Context, named []string, found []volumeMount) (files, error) {
 	var request filesRequest
 	for _, root := range named {
-		if !path.IsAbs(root) {
-			// os.Getwd would stat the folder.
-			wd, err := syscall.Getwd()
-			if err != nil {
-				return files{}, fmt.Errorf("cannot find the working directory: %w", err)
-			}
-			root = wd + "/" + root
+		root, err := fspath.Absolute(root)
+		if err != nil {
+			return files{}, err
 		}
 		request.Named = append(request.Named, root)
 	}

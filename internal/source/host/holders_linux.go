@@ -15,7 +15,7 @@ import (
 func (r *reading) findHolders(ctx context.Context) error {
 	var wanted []mount.Mount
 	facts := map[int]*snapshot.Mount{}
-	for _, m := range r.into.Host.Mounts {
+	for _, m := range r.host.Mounts {
 		// Every raw block volume is on the device of /dev, and would match every process.
 		if m.Role != kubelet.Block && (!m.InUse || m.Broken()) {
 			wanted, facts[r.kernel[m].ID] = append(wanted, r.kernel[m]), m

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/mount"
@@ -19,6 +20,7 @@ import (
 // reading is one look at the machine.
 type reading struct {
 	into *snapshot.Snapshot
+	host *snapshot.Host
 	// kernel has the table's entry for each mount of the snapshot.
 	kernel map[*snapshot.Mount]mount.Mount
 	table  mount.Table
@@ -32,8 +34,8 @@ func Read(ctx context.Context, options Options) (*snapshot.Snapshot, error) {
 		return nil, fmt.Errorf("cannot read the mount table: %w", err)
 	}
 	r := &reading{into: snapshot.New(), table: table, kernel: map[*snapshot.Mount]mount.Mount{}}
-	r.into.Live, r.into.Now = true, time.Now()
-	r.into.Host.Name, _ = os.Hostname() // only a label
+	r.into.Live, r.into.Now, r.host = true, time.Now(), r.into.OnlyHost()
+	r.host.Name, _ = os.Hostname() // only a label
 	found := volumeMounts(table)
 
 	// A hung mount costs each of these its deadline, so they wait together.
@@ -47,10 +49,16 @@ func Read(ctx context.Context, options Options) (*snapshot.Snapshot, error) {
 		health, err = probe(groupCtx, found)
 		return err
 	})
+	var disksErr error
+	group.Go(func() error {
+		r.host.Disks, disksErr = device.Read(groupCtx, device.Options{})
+		return nil
+	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	r.tie(found, health)
+	r.tieDisks(disksErr)
 	r.noteBlindSpots()
 	r.noteNamespaces(ctx)
 	return r.into, r.findHolders(ctx)
@@ -74,7 +82,7 @@ func volumeMounts(table mount.Table) []volumeMount {
 
 // tie gives each mount under a root its pod, volume and driver.
 func (r *reading) tie(found []volumeMount, health map[mount.Device]mount.Health) {
-	host := &r.into.Host
+	host := r.host
 	host.Kubelets, host.PodDirs = r.files.Kubelets, r.files.PodDirs
 	for _, dir := range host.PodDirs {
 		dir.Pod, dir.Running = r.files.podNamed(dir.UID), r.files.mayRun(dir.UID)
@@ -90,6 +98,8 @@ func (r *reading) tie(found []volumeMount, health map[mount.Device]mount.Health)
 		}
 		if record, ok := r.files.Records[recordFolder(m)]; ok {
 			fact.Driver, fact.Handle = record.Driver, record.Handle
+		} else if m.place.Role == kubelet.Staging {
+			fact.Handle = inTreeHandle(m)
 		}
 		r.kernel[fact] = m.Mount
 		host.Mounts = append(host.Mounts, fact)
@@ -102,7 +112,7 @@ func (r *reading) tie(found []volumeMount, health map[mount.Device]mount.Health)
 func (r *reading) tieRelatives() {
 	type key struct{ scope, name string }
 	byName, bySource := map[key]*snapshot.Mount{}, map[key]*snapshot.Mount{}
-	for _, m := range r.into.Host.Mounts {
+	for _, m := range r.host.Mounts {
 		if m.Role != kubelet.PodMount {
 			continue
 		}
@@ -113,7 +123,7 @@ func (r *reading) tieRelatives() {
 			}
 		}
 	}
-	for _, m := range r.into.Host.Mounts {
+	for _, m := range r.host.Mounts {
 		if pod := byName[key{m.PodUID, m.Volume}]; m.Role == kubelet.SubPath && pod != nil {
 			m.Plugin, m.Driver, m.Handle = pod.Plugin, pod.Driver, pod.Handle
 		}
@@ -139,13 +149,13 @@ func (r *reading) noteBlindSpots() {
 		r.into.Miss(what)
 	}
 	unasked := 0
-	for _, m := range r.into.Host.Mounts {
+	for _, m := range r.host.Mounts {
 		if m.Health == mount.Unknown {
 			unasked++
 		}
 	}
 	switch {
-	case len(r.into.Host.Kubelets) == 0:
+	case len(r.host.Kubelets) == 0:
 		r.into.Miss("a kubelet's folder: none is running, mounted or in a usual place. Name one with --kubelet-root")
 	case os.Geteuid() != 0:
 		r.into.Miss("other users' processes and mount namespaces, and so what holds a mount: run as root")
@@ -161,7 +171,7 @@ const hostPIDs = "pid:[4026531836]"
 // noteNamespaces says what a scan from inside a container cannot know.
 func (r *reading) noteNamespaces(ctx context.Context) {
 	pids, _ := os.Readlink("/proc/self/ns/pid")
-	if pids != hostPIDs && slices.ContainsFunc(r.into.Host.Kubelets, func(k *snapshot.Kubelet) bool { return k.Stopped }) {
+	if pids != hostPIDs && slices.ContainsFunc(r.host.Kubelets, func(k *snapshot.Kubelet) bool { return k.Stopped }) {
 		r.into.Miss("processes outside this PID namespace: if this is a container, the kubelet and its pods may be running after all")
 	}
 	own, _ := os.Readlink("/proc/self/ns/mnt")

@@ -30,8 +30,9 @@ func (r *Reader) readMount(line, source string) bool {
 	}
 	// A table does not show who uses a mount, so none is taken for abandoned.
 	fact.InUse, fact.Origin = true, safetext.Line(source)
-	if fact.Place, ok = kubelet.Locate(fact.Point); ok && len(r.into.Host.Mounts) < maxMounts {
-		r.into.Host.Mounts = append(r.into.Host.Mounts, fact)
+	host := r.into.OnlyHost()
+	if fact.Place, ok = kubelet.Locate(fact.Point); ok && len(host.Mounts) < maxMounts {
+		host.Mounts = append(host.Mounts, fact)
 		r.node.add(fact)
 	}
 	return true

@@ -66,7 +66,7 @@ func (r *Reader) readNodeFact(line, source string) bool {
 		r.into.Miss(fmt.Sprintf("%s (%s)", what, source))
 	case "kubelet":
 		for _, root := range r.node.roots {
-			r.into.Host.Kubelets = append(r.into.Host.Kubelets, &snapshot.Kubelet{Root: root, Stopped: args[0] == "stopped"})
+			r.into.OnlyHost().Kubelets = append(r.into.OnlyHost().Kubelets, &snapshot.Kubelet{Root: root, Stopped: args[0] == "stopped"})
 		}
 	case "pod":
 		r.node.namePod(args[0])
@@ -82,7 +82,7 @@ func (r *Reader) readNodeFact(line, source string) bool {
 
 // noteHost keeps the node's name, unless the inputs are of several nodes.
 func (r *Reader) noteHost(name string) {
-	if host := &r.into.Host; len(host.Kubelets) == 0 || host.Name == name {
+	if host := r.into.OnlyHost(); len(host.Kubelets) == 0 || host.Name == name {
 		host.Name = name
 	} else {
 		host.Name = ""
@@ -108,7 +108,7 @@ func (r *Reader) noteRecord(state, point string) {
 		return
 	}
 	m, folder := siblings[at], path.Dir(point)
-	r.into.Host.PodDirs = append(r.into.Host.PodDirs, &snapshot.PodDir{
+	r.into.OnlyHost().PodDirs = append(r.into.OnlyHost().PodDirs, &snapshot.PodDir{
 		Path: cmp.Or(m.PodDir(), folder), UID: m.PodUID, Pod: m.Pod, Running: true,
 		Volumes: []snapshot.VolumeDir{{Name: m.Volume, Point: point, Mounted: true, Record: folder + "/vol_data.json", Damage: recordDamage[state]}},
 	})

@@ -24,7 +24,9 @@ var (
 	opening = regexp.MustCompile(`^[-*"'` + "`" + ` ]*(?:Multi-Attach error|Unable to (?:attach|mount)|Failed to attach volume|` +
 		`(?:Mount|Unmount|Attach|Detach|Map)Volume\.|Successfully assigned|Error syncing pod|[Oo]rphaned pod|(?:rm|rmdir|df|du|ls|find|stat): |` +
 		`Error from server|goroutine \d|(?:Liveness|Readiness|Startup) probe |Failed to (?:pull image|create pod sandbox)|\[reset\] )`)
-	forbidden = regexp.MustCompile(`^Error from server \(Forbidden\): (\S+) .*is forbidden`)
+	// diskListing matches a disk's row in lsblk or nvme list, and a link's in ls -l.
+	diskListing = regexp.MustCompile(`^(?:(?:/dev/)?(?:nvme\d+n\d+|(?:sd|vd|xvd)[a-z]{1,3}) .*(?:vol-?0|pvc-)|lrwxrwxrwx )`)
+	forbidden   = regexp.MustCompile(`^Error from server \(Forbidden\): (\S+) .*is forbidden`)
 )
 
 // IsPrompt reports whether a line is a typed command or a Markdown fence.
@@ -104,7 +106,7 @@ func (r *Reader) read(number int, raw string) {
 		r.Break()
 	case r.readNodeFact(line, quote.Source), r.readMount(line, quote.Source):
 		r.startRecord(message.Record{When: when}, quote)
-	case r.readDescription(line, quote), opening.MatchString(line), len(r.record.Lines) == 0:
+	case r.readDescription(line, quote), opening.MatchString(line), diskListing.MatchString(line), len(r.record.Lines) == 0:
 		if match := forbidden.FindStringSubmatch(line); match != nil {
 			r.into.Miss(fmt.Sprintf("%s: kubectl was not allowed to read them (%s)", match[1], quote.Source))
 		}

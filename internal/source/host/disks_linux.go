@@ -1,0 +1,54 @@
+package host
+
+import (
+	"path"
+	"strings"
+
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/mount"
+)
+
+// tieDisks gives each mount the block device beneath it.
+func (r *reading) tieDisks(failure error) {
+	if failure != nil {
+		r.host.Disks = nil
+		r.into.Miss("whether each volume is on its own disk: " + reason(failure))
+		return
+	}
+	for _, what := range r.host.Disks.Unseen {
+		r.into.Miss(what)
+	}
+	for _, m := range r.host.Mounts {
+		entry := r.kernel[m]
+		m.Backing, m.Whole = r.backing(m, entry), entry.Root == "/" || m.Role == kubelet.Block
+	}
+}
+
+func (r *reading) backing(m *snapshot.Mount, entry mount.Mount) mount.Device {
+	var node string
+	switch {
+	case m.Role == kubelet.Block && entry.Type == "devtmpfs":
+		// The kubelet binds the device's node. One that was deleted has given its name to another disk.
+		if !entry.RootDeleted {
+			node = path.Join("/dev", entry.Root)
+		}
+	case entry.Type == "btrfs": // its mounts have device numbers of their own
+		node = entry.Source
+	case entry.Device.Major != 0:
+		return entry.Device
+	}
+	if block, err := r.host.Disks.Resolve(node); node != "" && err == nil {
+		return block.Number
+	}
+	return mount.Device{}
+}
+
+// inTreeHandle reads the disk's name, which the old cloud plugins put at the end of the staging path.
+func inTreeHandle(m volumeMount) string {
+	switch strings.TrimPrefix(m.place.Plugin, "kubernetes.io/") {
+	case "gce-pd", "aws-ebs", "cinder":
+		return path.Base(m.Point)
+	}
+	return ""
+}
