@@ -63,7 +63,7 @@ func awsQuery(want, devicePath string) *query {
 			return byName(d, d.fact(factSerial), id, want)
 		case d.Model == awsModel:
 			return nameless(d)
-		case d.Facts == nil && d.Name == xenName:
+		case xenName != "" && d.Name == xenName && d.Facts == nil:
 			// A Xen disk says nothing of itself, but the hypervisor sets its name. Some kernels
 			// shift those names, so a disk in another slot is not thereby another volume.
 			return inSlot.because(d, Fact{}, "has the name that was asked of EC2, %s", devicePath)

@@ -40,9 +40,7 @@ func (m *Machine) compare(q *query, b Block) Comparison {
 		return c
 	}
 
-	// A disk of another kind counts only where the provider's rules are seen to
-	// hold: the same drivers also run on clouds that merely speak its API.
-	rulesHold := found || q.provider != "" && slices.ContainsFunc(m.Disks, func(d *Disk) bool { return d.Identity.Provider == q.provider })
+	rulesHold := found || slices.ContainsFunc(m.Disks, q.ofProvider)
 	different := m.seesAll(under)
 	for _, d := range disks {
 		o := p.opinions[d]

@@ -73,10 +73,16 @@ func (m *Machine) withoutMatch(q *query, doubts, others []Evidence) (Verdict, []
 		return Unknown, doubts
 	case m.Partial:
 		return Unknown, append(others, Evidence{"/sys/block", "is missing, so there may be more disks"})
-	case others == nil: // every cloud machine has a disk, so this is not its whole sysfs
-		return Unknown, []Evidence{{"/sys/block", "shows no attached disk at all"}}
+	case !slices.ContainsFunc(m.Disks, q.ofProvider):
+		return Unknown, append(others, Evidence{"/sys/block", "shows no disk of this driver's cloud, so its rules may not hold here"})
 	}
 	return Absent, others
+}
+
+// ofProvider reports whether the disk shows that the provider's rules hold on this
+// machine. The same drivers also run on clouds that merely speak its API.
+func (q *query) ofProvider(d *Disk) bool {
+	return q.provider != "" && d.Identity.Provider == q.provider
 }
 
 // Find names the volume's device. Its error, which matches [ErrBadValue], means
