@@ -12,27 +12,47 @@ import (
 
 const attachedElsewhereID = "attached-elsewhere"
 
+var showHolder = []string{"unmoor doctor -n {namespace} pod/{pod}", "kubectl get volumeattachments -o wide | grep {volume}"}
+
 var _ = register(check.Cause{
 	ID:    attachedElsewhereID,
 	Title: "another node holds the disk, and the evidence does not show why",
 	Why: "This volume attaches to one node at a time, and another node still has it. That is normal for a minute or two " +
 		"while a pod moves. If it lasts, a pod there still wants the volume, that node is down, or a detach has failed.",
 	Advice: []finding.Advice{{
-		Text: "Find the holder, stop it gracefully, and let Kubernetes detach the disk. These show who has it:",
-		Commands: []string{
-			"unmoor doctor -n {namespace} pod/{pod}",
-			"kubectl get volumeattachments -o wide | grep {volume}",
-		},
+		Text:     "Find the holder, stop it gracefully, and let Kubernetes detach the disk. These show who has it:",
+		Commands: showHolder,
 	}},
 	Avoid: "Forcing a detach, deleting the VolumeAttachment or breaking a storage lock while the holder may still write. " +
 		"Relabelling a block volume ReadWriteMany lets two nodes corrupt one filesystem.",
 	Outlook:    finding.Collect,
 	Stage:      check.Attach,
 	Absorbs:    []string{"operation-pending"},
-	Signatures: append(heldElsewhere("{volume} is held by another node", overdue), listingClues...),
+	Signatures: slices.Concat(heldElsewhere("{volume} is held by another node", heldInText), listingClues, []check.Signature{holderSignature}),
 	Pod:        waitsForAnotherNode,
 	Attachment: notYetReleased,
 })
+
+// heldInText adds what a storage system's refusal says of the holder. Kubernetes' own names no machine.
+func heldInText(s *check.Scene, c *check.Case) bool {
+	if !overdue(s, c) {
+		return false
+	}
+	h := holderInMessage(s, c)
+	if h.machine == "" {
+		if backendHoldsIt().MatchString(quotedText(c.Message)) && len(namedHolders(c, "")) == 0 {
+			c.Summary = "{volume} is held by another node, which the error does not name"
+		}
+		return true
+	}
+	h.addTo(s, c, "")
+	c.Summary = "{volume} is held by {holder}"
+	c.Advice = []finding.Advice{h.whereToLook(), {
+		Text:     "If a pod there has it, stop that pod gracefully, and let Kubernetes detach the disk. These show what Kubernetes knows:",
+		Commands: showHolder,
+	}}
+	return true
+}
 
 func waitsForAnotherNode(s *check.Scene, pod *snapshot.Pod) check.Verdict {
 	var verdict check.Verdict

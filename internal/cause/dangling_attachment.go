@@ -2,13 +2,16 @@ package cause
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
-const danglingSummary = "the provider has {volume} attached to a machine, and Kubernetes has no record of that"
+const danglingSummary = "the provider has {volume} attached to {holder}, and Kubernetes has no record of that"
+
+const detachByProvider = "Then detach it through the provider, without force. The waiting attach is retried within five minutes."
 
 var _ = register(check.Cause{
 	ID:    "dangling-attachment",
@@ -21,26 +24,41 @@ var _ = register(check.Cause{
 			Commands: []string{"kubectl get pv {volume} -o jsonpath='{.spec.csi.volumeHandle}'"},
 		},
 		{
-			Text: "On that machine, check that the disk is neither mounted nor open. Then detach it through the provider, without force. " +
-				"The waiting attach is retried within five minutes.",
+			Text:     "On that machine, check that the disk is neither mounted nor open. " + detachByProvider,
 			Commands: []string{"lsblk -o NAME,SERIAL,SIZE,MOUNTPOINT"},
 		},
 	},
 	Avoid:   "Forcing the detach without looking. The machine may be writing to the disk, and may belong to another cluster.",
 	Absorbs: []string{attachedElsewhereID},
 	Stage:   check.Attach,
-	Signatures: refined(danglingSummary, borneOut("refused"), check.Signature{
+	Signatures: refined(danglingSummary, danglingInText, check.Signature{
 		Pattern: `\bdangling (?:volume|disk|attach|detach)|DanglingAttachError|DanglingError`,
 		With:    `attached|error|failed`,
 		// The first is the look-alike in which Kubernetes does have a record.
-		Without: `still has VolumeAttachments|docker|podman|prune`,
+		Without: recordedElsewhere + `|docker|podman|prune`,
 	}),
 	Attachment: danglingInState,
 })
 
+func danglingInText(s *check.Scene, c *check.Case) bool {
+	if !borneOut("refused")(s, c) {
+		return false
+	}
+	nameDanglingHolder(s, c, holderInMessage(s, c))
+	return true
+}
+
+func nameDanglingHolder(s *check.Scene, c *check.Case, h holder) {
+	h.addTo(s, c, "unknown to Kubernetes")
+	if h.machine != "" {
+		c.Advice = []finding.Advice{h.whereToLook(), {Text: "Stop whatever uses it there, and unmount it. " + detachByProvider}}
+	}
+}
+
 // danglingInState finds an attach that the provider refuses for the sake of a holder which no object shows.
 func danglingInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
-	if a.Attached || a.Deleting() || a.AttachError.Message == "" || !backendHoldsIt().MatchString(a.AttachError.Message) {
+	if a.Attached || a.Deleting() || a.AttachError.Message == "" || !backendHoldsIt().MatchString(a.AttachError.Message) ||
+		strings.Contains(a.AttachError.Message, recordedElsewhere) {
 		return check.Verdict{}
 	}
 	chain := chainOfVolume(s, a.Volume)
@@ -55,6 +73,15 @@ func danglingInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 		stateAt(a.Source, a.AttachError.At, "%s", a.AttachError.Message),
 		stateAt(a.Source, a.Created, "the attachment to %s is this volume's only one, and no pod or node elsewhere has it", a.Node),
 	}
-	chain.draw(&found, "refused", finding.Branch{Node: "a machine", Attachment: "attached", Pod: "no pod", Note: "unknown to Kubernetes"})
-	return unlessListed(s, snapshot.KindAttachment, onceStuck(s, a.Created, found))
+	chain.draw(&found, "refused")
+	if found.Chain == nil {
+		found.Chain = &finding.Chain{Links: chain.links()}
+	}
+	h := holderOf(s, a.AttachError.Message, a.Node)
+	nameDanglingHolder(s, &found, h)
+	verdict := unlessListed(s, snapshot.KindAttachment, onceStuck(s, a.Created, found))
+	if len(verdict.Cases) > 0 && h.machine != "" && h.node == nil && (!s.Listed[snapshot.KindNode] || !s.Listed[snapshot.KindCSINode]) {
+		verdict.Unseen = append(verdict.Unseen, "every Node and CSINode, which would show whether "+h.machine+" is a node of this cluster")
+	}
+	return verdict
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
@@ -39,7 +40,11 @@ func heldBySilentNode(s *check.Scene, c *check.Case) bool {
 	if objectsKnow(s, c) {
 		return false
 	}
+	named := holderInMessage(s, c)
 	node := listedHolder(s, c)
+	if status, _ := listedStatus(s, named.name()); status != "" || named.node != nil {
+		node = named.name()
+	}
 	c.Confidence = finding.Possible
 	for _, holder := range namedHolders(c, c.About.Pod.Namespace) {
 		for _, seen := range s.SightingsOf(holder) {
@@ -51,7 +56,7 @@ func heldBySilentNode(s *check.Scene, c *check.Case) bool {
 		c.Related = append(c.Related, holder)
 	}
 	clue := silentInText(s, node)
-	if clue == nil || c.About.Node != "" && clue.Fields["node"] == c.About.Node {
+	if clue == nil || !mayHold(s, c, named, clue.Fields["node"]) {
 		return false
 	}
 	// An eviction makes a pod of the same revision. Another revision is a rollout, unless its node is the silent one.
@@ -60,6 +65,22 @@ func heldBySilentNode(s *check.Scene, c *check.Case) bool {
 	}
 	blame(c, clue, node)
 	return true
+}
+
+// mayHold rules out the node that wants the disk, and any that is not the machine which the error names.
+func mayHold(s *check.Scene, c *check.Case, named holder, node string) bool {
+	if node == "" {
+		return true
+	}
+	if node == wantingNode(s, c) || slices.Contains(targetsNamed(quotedText(c.Message)), node) {
+		return false
+	}
+	if named.node != nil {
+		return named.node.Name == node
+	}
+	m := parseMachine(named.machine)
+	// A number or a UUID says nothing of a node's name.
+	return strings.Trim(m.hostname, "0123456789") == "" || m.mayBeCalled(node)
 }
 
 func betweenRevisions(s *check.Scene, c *check.Case) bool {

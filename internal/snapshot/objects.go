@@ -148,6 +148,9 @@ type Attachment struct {
 	AttachError, DetachError Failure
 }
 
+// HolderField is the field of a [Message] with the words in which a refusal to attach names the machine that has the disk.
+const HolderField = "holderWords"
+
 // Node holds what checks need of a node.
 type Node struct {
 	Meta

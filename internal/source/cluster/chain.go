@@ -47,7 +47,10 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	if err := r.addPlugins(ctx, chain); err != nil {
 		return nil, err
 	}
-	return chain, r.addEvents(ctx, chain)
+	if err := r.addEvents(ctx, chain); err != nil {
+		return nil, err
+	}
+	return chain, r.addPossibleHolders(ctx, chain)
 }
 
 // addPlugins adds the drivers' own pods on each node where a pod waits for its

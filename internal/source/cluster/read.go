@@ -27,8 +27,9 @@ type Options struct {
 // reading is one pass over a cluster.
 type reading struct {
 	*pool
-	scope Scope
-	into  *snapshot.Snapshot
+	scope   Scope
+	matcher message.Matcher
+	into    *snapshot.Snapshot
 	// needed holds the queries without which the snapshot is incomplete.
 	needed []query
 	view   *snapshot.View
@@ -41,7 +42,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	if err := scope.validate(); err != nil {
 		return nil, err
 	}
-	r := &reading{scope: scope, into: snapshot.New(), pool: &pool{
+	r := &reading{scope: scope, matcher: options.Matcher, into: snapshot.New(), pool: &pool{
 		Cluster: c, progress: options.Progress, objects: map[snapshot.Ref]object.Parsed{}, answers: map[query]error{},
 	}}
 	if r.progress == nil {
