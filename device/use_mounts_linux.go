@@ -69,7 +69,7 @@ func (c *census) findMounts() *pins {
 // findPinnedMounts searches the namespaces that are left, and those that they keep alive in turn.
 func (c *census) findPinnedMounts(found *pins, ofProcesses []pin) {
 	failed := map[uint64]string{}
-	for left := append(found.left, ofProcesses...); len(left) > 0; left = left[1:] {
+	for left := slices.Concat(found.left, ofProcesses); len(left) > 0; left = left[1:] {
 		p := left[0]
 		if found.searched[p.inode] {
 			continue

@@ -67,6 +67,7 @@ data. It works with any storage driver.
 		a.fixCommand(),
 		a.unmountCommand(),
 		a.rmCommand(),
+		a.deviceCommand(),
 		a.causesCommand(),
 	)
 	return root
