@@ -210,6 +210,25 @@ func answerOf(t fataler, m *device.Machine, v device.Volume) []string {
 	return words
 }
 
+func TestFindFollowsEachLayoutOfStaging(t *testing.T) {
+	const plugin = "var/lib/kubelet/plugins/kubernetes.io/csi/"
+	v := volumeOf("csi.example.com", "vol-0123456789abcdef0")
+	for point, want := range map[string]string{
+		"csi.example.com/7f0b2e31ddb1b3a849f76dd4a2ae35279a9d823391976605d7dcd0e593f57812/globalmount":     "slot rbd0",
+		"csi.example.com/7f0b2e31ddb1b3a849f76dd4a2ae35279a9d823391976605d7dcd0e593f57812/globalmount/sub": "slot rbd0",
+		"csi.example.org/7f0b2e31ddb1b3a849f76dd4a2ae35279a9d823391976605d7dcd0e593f57812/globalmount":     "unknown",
+		"pv/recorded/globalmount":   "slot rbd0",
+		"pv/unrecorded/globalmount": "unknown",
+	} {
+		tree := sketchedDisks{"rbd0": {"dev": "252:0\n"}}.sketch()
+		tree["proc/self/mountinfo"] = "2 1 252:0 / /" + plugin + point + " rw - ext4 /dev/rbd0 rw\n"
+		tree[plugin+"pv/recorded/vol_data.json"] = `{"driverName":"csi.example.com","volumeHandle":"vol-0123456789abcdef0"}`
+		if got := strings.Join(answerOf(t, tree.read(t), v), " "); got != want {
+			t.Errorf("%s: got %q, want %q", point, got, want)
+		}
+	}
+}
+
 func TestBadValuesNameNoDisk(t *testing.T) {
 	m := sketchedDisks{"sdb": azureDisk('b', 0)}.sketch().read(t)
 	bad := []device.Volume{

@@ -45,6 +45,8 @@ type Machine struct {
 
 // A Staging is a staging mount of a whole filesystem on a block device.
 type Staging struct {
+	// Volume is the driver and the SHA-256 of the handle, as "DRIVER/HEX".
+	Volume string       `json:"volume"`
 	Point  string       `json:"point"`
 	Number mount.Device `json:"number"`
 }

@@ -1,0 +1,93 @@
+package device
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/mount"
+)
+
+// readStaging reads this process's mount table, or if that has no staging mount, init's.
+func (t tree) readStaging(m *Machine) ([]Staging, error) {
+	staged, err := t.stagingIn("proc/self/mountinfo", m)
+	if staged == nil && err == nil {
+		staged, _ = t.stagingIn("proc/1/mountinfo", m) // init may be hidden from this user
+	}
+	return staged, err
+}
+
+func (t tree) stagingIn(file string, m *Machine) ([]Staging, error) {
+	f, err := t.open("/", file)
+	if notOffered(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	table, err := mount.Parse(f)
+	var staged []Staging
+	for _, entry := range table {
+		// A bind of one folder says nothing: the disk beneath it holds much else.
+		place, _ := kubelet.Locate(entry.Point)
+		if place.Role != kubelet.Staging || place.Plugin != kubelet.CSI || entry.Root != "/" {
+			continue
+		}
+		if entry.Type == "btrfs" { // its mounts have device numbers of their own
+			b, _ := m.Resolve(entry.Source)
+			entry.Device = b.Number
+		}
+		if entry.Device.Major != 0 {
+			staged = append(staged, Staging{t.stagedVolume(place, entry.Point), entry.Point, entry.Device})
+		}
+	}
+	return staged, err
+}
+
+func stagingKey(driver, handle string) string {
+	return fmt.Sprintf("%s/%x", strings.TrimSpace(driver), sha256.Sum256([]byte(strings.TrimSpace(handle))))
+}
+
+// stagedVolume says whose staging mount this is, or nothing. Some drivers, such as Ceph's, mount beneath globalmount.
+func (t tree) stagedVolume(place kubelet.Place, point string) string {
+	dir, _, _ := strings.Cut(point[len(place.Root):], "/globalmount")
+	if place.Driver != "" {
+		return place.Driver + "/" + path.Base(dir)
+	}
+	// Before Kubernetes 1.24 the path has only the PersistentVolume's name.
+	var record struct{ DriverName, VolumeHandle string }
+	if data, err := t.read("/", place.Root+dir+"/vol_data.json"); err != nil || json.Unmarshal(data, &record) != nil {
+		return ""
+	}
+	return stagingKey(record.DriverName, record.VolumeHandle)
+}
+
+// findStaged names the very device that is mounted, since the volume may be one layer on a shared disk.
+func (m *Machine) findStaged(v Volume, a *Answer) {
+	key := stagingKey(v.Driver, v.Handle)
+	var numbers []mount.Device
+	var last Block
+	for _, s := range m.Staged {
+		if s.Volume != key || slices.Contains(numbers, s.Number) {
+			continue
+		}
+		numbers = append(numbers, s.Number)
+		text := "the volume is staged from device " + s.Number.String() + ", which is gone"
+		if last, _ = m.block(numbered(s.Number)); last.Path != "" {
+			text = "the volume is staged from " + last.Path
+		}
+		a.Evidence = append(a.Evidence, Evidence{s.Point, text})
+	}
+	switch {
+	case numbers == nil:
+		a.Evidence = append(a.Evidence, Evidence{"mount table", "shows no staging mount of the volume on a block device"})
+	case len(numbers) > 1:
+		a.Verdict = Ambiguous
+	case last.Path != "":
+		a.Verdict, a.Device, a.Disk = Slot, last.Path, oneDisk(m.Beneath(last.Number))
+	}
+}
