@@ -118,14 +118,14 @@ func TestHolderOf(t *testing.T) {
 	} {
 		h, got := holderOf(c.in, c.refusal, "b"), untraced
 		switch {
-		case h.node != nil && len(h.evidence) == 1:
+		case h.node != nil:
 			got = h.node.Name
 		case h.machine == "":
 			got = unnamed
 		case h.foreign:
 			got = foreign
 		}
-		if got != c.want {
+		if got != c.want || h.node != nil && len(h.evidence) == 0 {
 			t.Errorf("%s: got %s (%+v), want %s", name, got, h, c.want)
 		}
 	}
