@@ -49,7 +49,7 @@ build_system() {
 	# shellcheck disable=SC2046,SC2086 # lists of words
 	unpack "$root" amazon-ec2-utils $(apt-get -s -o Dir::State::status="$tools/status" \
 		--no-install-recommends install $programs | awk '/^Inst/ && !/perl/ {print $2}')
-	rm -rf "$root/usr/share"
+	rm -rf "${root:?}/usr/share"
 
 	image=$(apt-cache depends linux-image-amd64 | awk '/Depends:/ {print $2; exit}')
 	release=${image#linux-image-}
@@ -73,7 +73,7 @@ build_guest() {
 	mkdir -p "$work/guest/bin"
 	cp -r "$here/init" "$here/expect.sh" "$here/machines" "$work/guest"
 	export CGO_ENABLED=0 GOOS=linux GOARCH=amd64
-	go -C "$project" build -o "$work/guest/bin/dump" ./test/capture/dump
+	go -C "$project" build -o "$work/guest/bin" ./test/capture/...
 	[ "${CHECK:-yes}" = no ] || go -C "$project" build -ldflags=-s -o "$work/guest/bin/unmoor" ./cmd/unmoor
 	archive "$work/guest" | cat "$tools/system.cpio" - >"$work/initrd"
 }

@@ -42,6 +42,7 @@ func main() {
 	} {
 		t.add(glob(pattern)...)
 	}
+	delete(t, "/dev/disk/by-diskseq") // it counts the disks of earlier machines too
 	for _, dir := range slices.Sorted(maps.Keys(t)) {
 		fmt.Printf("%s/\n", dir[1:])
 		slices.Sort(t[dir])
@@ -53,7 +54,6 @@ func main() {
 
 // addBlock adds a block device and the devices that it hangs from.
 func (t tree) addBlock(dir string) {
-	t.add(dir + "/uevent")
 	for _, related := range []string{dir + "/holders", dir + "/slaves"} {
 		if _, err := os.Stat(related); err == nil && t[related] == nil {
 			t[related] = []string{}

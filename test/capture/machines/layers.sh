@@ -38,3 +38,80 @@ assemble() {
 ,' | sfdisk --quiet --no-reread --no-tell-kernel /dev/mapper/mpatha
 	kpartx -a -s -p -part /dev/mapper/mpatha
 }
+
+check() {
+	lists 'sda .*secret.*yes' 'nvme0n1 .*local-0001.*no'
+	finds verified /dev/dm-2 csi.example.com naa.5001405abcdef012
+	answers 0 '[.disks[].name] == ["sdd", "sde"]' /dev/mapper/mpatha-part1
+	answers 0 '[.disks[].name] == ["sdb", "sdc"]' /dev/mapper/pool-wide
+	answers 0 '.disks[0].identity.name == "secret" and any(.users[]; .kind == "holder")' /dev/sda2
+	check_users
+	check_staged
+}
+
+# used_by KIND [PID] wants that among the NVMe disk's users.
+used_by() {
+	answers 0 ".inUse == \"yes\" and any(.users[]; .kind == \"$1\" ${2:+and .pid == $2})" /dev/nvme0n1
+}
+
+# hold COMMAND [WRAPPER] runs a shell command, and keeps what it opened or mounted until release.
+hold() {
+	rm -f /run/held
+	${2:-} sh -ec "$1; touch /run/held; exec sleep 900" &
+	holder=$!
+	await /run/held
+}
+
+release() {
+	kill "$holder"
+	wait "$holder" 2>/dev/null || :
+}
+
+check_users() {
+	mkfs.ext4 -q /dev/nvme0n1
+	hold 'exec 3</dev/nvme0n1'
+	used_by open $holder
+	release
+
+	hold 'mount -t ext4 /dev/nvme0n1 /mnt' 'unshare -m'
+	used_by mount $holder
+	release
+
+	hold 'mount -t ext4 /dev/nvme0n1 /mnt; exec 3>/mnt/file; umount -l /mnt'
+	used_by filesystem $holder
+	release
+
+	udevadm settle
+	answers 0 '.inUse == "no"' /dev/nvme0n1
+}
+
+# stage DISK mounts the LUKS device where the kubelet would stage the GCE disk of that name.
+stage() {
+	handle=projects/p/zones/z/disks/$1
+	staged=/var/lib/kubelet/plugins/kubernetes.io/csi/pd.csi.storage.gke.io/$(printf %s "$handle" | sha256sum | cut -c 1-64)
+	mkdir -p "$staged/globalmount"
+	echo "{\"driverName\":\"pd.csi.storage.gke.io\",\"volumeHandle\":\"$handle\"}" >"$staged/vol_data.json"
+	mount -t ext4 /dev/mapper/vault "$staged/globalmount"
+}
+
+check_staged() {
+	mkfs.ext4 -q /dev/mapper/vault
+	stage left
+	answers 1 '.volumes[0].relation == "different"' /dev/mapper/vault
+	umount "$staged/globalmount"
+
+	stage secret
+	answers 0 '.volumes[0].relation == "same" and any(.users[]; .kind == "mount")' /dev/sda
+
+	# A suspended map holds every read and write, and whoever makes one.
+	udevadm settle
+	dmsetup suspend --nolockfs vault
+	dd if=/dev/zero of="$staged/globalmount/file" count=1 conv=fsync 2>/dev/null &
+	writer=$!
+	lists 'sda .*secret.*yes'
+	answers 0 '.device == "/dev/sda" and .inUse == "yes"' --driver pd.csi.storage.gke.io --handle "$handle"
+	judge 0 "the writer still stalled" grep '^State:.D' /proc/$writer/status
+	dmsetup resume vault
+	wait $writer
+	umount "$staged/globalmount"
+}

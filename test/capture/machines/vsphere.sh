@@ -33,8 +33,8 @@ virtual_disk() {
 }
 
 dismantle() {
-	rm $port/lun/*/disk
-	rmdir $port/lun/* $port "${port%/*}"
+	rm "$port"/lun/*/disk
+	rmdir "$port"/lun/* "$port" "${port%/*}"
 }
 
 check() {
