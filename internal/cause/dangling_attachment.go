@@ -25,7 +25,7 @@ var _ = register(check.Cause{
 		},
 		{
 			Text:     "On that machine, check that the disk is neither mounted nor open. " + detachByProvider,
-			Commands: []string{"lsblk -o NAME,SERIAL,SIZE,MOUNTPOINT"},
+			Commands: []string{listDisks},
 		},
 	},
 	Avoid:   "Forcing the detach without looking. The machine may be writing to the disk, and may belong to another cluster.",

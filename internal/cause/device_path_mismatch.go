@@ -19,7 +19,7 @@ var _ = register(check.Cause{
 	Advice: []finding.Advice{
 		{
 			Text:     "To learn which, list the node's disks by their own identity, and look for the volume's handle:",
-			Commands: []string{"kubectl get pv {volume} -o jsonpath='{.spec.csi.volumeHandle}'", "sudo unmoor device"},
+			Commands: []string{"kubectl get pv {volume} -o jsonpath='{.spec.csi.volumeHandle}'", listDisks},
 		},
 		{Text: "If the disk is there, have udev make its links again:", Commands: []string{remakeLinks}},
 		reattachByHand,

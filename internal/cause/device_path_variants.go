@@ -4,7 +4,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -79,15 +78,12 @@ func tellApart(s *check.Scene, c *check.Case) bool {
 	if c.Fields == nil {
 		c.Fields = map[string]string{}
 	}
-	var said strings.Builder
-	for _, quote := range c.Message.Quotes {
-		said.WriteString(quote.Text + " ")
-	}
-	if saysBadValue().MatchString(said.String()) {
+	said := quotedText(c.Message)
+	if saysBadValue().MatchString(said) {
 		handedABadValue(c)
 		return true
 	}
-	if saysLinkAstray().MatchString(said.String()) {
+	if saysLinkAstray().MatchString(said) {
 		underAnotherName(c, "")
 		c.Summary = "the link for {volume} on {node} leads to another disk, and its driver refuses to follow it"
 		c.Advice = []finding.Advice{
@@ -97,7 +93,7 @@ func tellApart(s *check.Scene, c *check.Case) bool {
 		return true
 	}
 	handle := c.About.Volume
-	if named := handleInText.FindString(said.String()); named != "" {
+	if named := handleInText.FindString(said); named != "" {
 		handle = handleOfSerial(named)
 	} else if volume := s.Volumes.Get("", handle); volume != nil && handleInText.MatchString(volume.Handle) {
 		handle = volume.Handle

@@ -13,6 +13,8 @@ import (
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
+const listDisks = "sudo unmoor device"
+
 // diskOf returns a PersistentVolume as the device package takes it. The attachment may be nil.
 func diskOf(volume *snapshot.Volume, a *snapshot.Attachment) device.Volume {
 	disk := device.Volume{Driver: volume.Driver, Handle: cmp.Or(volume.Handle, volume.Disk), Context: map[string]string{}}

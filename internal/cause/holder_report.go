@@ -105,7 +105,7 @@ func (h holder) addTo(s *check.Scene, c *check.Case, note string) {
 // whereToLook is the first advice for a holder that has a name.
 func (h holder) whereToLook() finding.Advice {
 	const look = "check whether the disk is mounted or open:"
-	advice := finding.Advice{Commands: []string{"lsblk -o NAME,SERIAL,SIZE,MOUNTPOINT"}}
+	advice := finding.Advice{Commands: []string{listDisks}}
 	switch {
 	case h.node != nil:
 		advice.Text = "On node {machine}, " + look

@@ -95,7 +95,9 @@ func heldByDeletedNode(s *check.Scene, c *check.Case) bool {
 	if status, listed := listedStatus(s, node); node != "" && listed && status == "" {
 		proof = slices.Concat(s.Clues(attachmentTableClue), s.Clues(nodeTableClue))
 	} else {
-		proof = slices.DeleteFunc(s.Clues(nodeDeletedClue), func(m *snapshot.Message) bool { return !snapshot.Compatible(m.Fields["node"], node) })
+		proof = slices.DeleteFunc(s.Clues(nodeDeletedClue), func(m *snapshot.Message) bool {
+			return !snapshot.Compatible(m.Fields["node"], node) || !mayHold(s, c, holderInMessage(s, c), m.Fields["node"])
+		})
 	}
 	if len(proof) == 0 {
 		return false
@@ -183,7 +185,7 @@ func attachedInNameOnly(s *check.Scene, a *snapshot.Attachment, node *snapshot.N
 	found.Advice = []finding.Advice{{
 		Text: "Confirm that the old machine is gone, and that the node has no such disk. Then delete the attachment, " +
 			"and Kubernetes makes a new one within a minute:",
-		Commands: []string{"lsblk -o NAME,SERIAL,SIZE,MOUNTPOINT", "kubectl delete volumeattachment {attachment}"},
+		Commands: []string{listDisks, "kubectl delete volumeattachment {attachment}"},
 	}}
 	chain.draw(&found, "no device")
 	return onceStuck(s, slices.MaxFunc([]time.Time{waiters[at].Since, node.Created}, time.Time.Compare), found)

@@ -18,7 +18,7 @@ const (
 
 var mendLink = finding.Advice{
 	Text:     "On the node, remove the link, which holds no data. Then have udev make the right ones, and check them:",
-	Commands: []string{"sudo rm {link}", remakeLinks, "sudo unmoor device"},
+	Commands: []string{"sudo rm {link}", remakeLinks, listDisks},
 }
 
 var _ = register(check.Cause{
