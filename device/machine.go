@@ -31,8 +31,6 @@ type Machine struct {
 	Unseen []string `json:"unseen,omitempty"`
 	// Boot is the kernel's boot id. A copied tree has none.
 	Boot string `json:"boot,omitempty"`
-	// Copied is set if it was read from a Root, and so is not the machine that runs this program.
-	Copied bool `json:"copied,omitempty"`
 	// Partial is set if there may be more disks than these.
 	Partial bool `json:"partial,omitempty"`
 	// Lower gives, by kernel name, the devices that each partition and layer lies directly on.

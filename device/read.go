@@ -47,7 +47,7 @@ func (t tree) survey() (*Machine, error) {
 	}
 	_ = group.Wait() // each disk keeps its own failure
 
-	m := &Machine{Copied: !t.Live, Partial: list.partial}
+	m := &Machine{Partial: list.partial}
 	if t.Live {
 		m.Boot = bootID()
 	}

@@ -57,7 +57,7 @@ func TestReadSeesThisMachine(t *testing.T) {
 		b.Must(err)
 		m, err := device.Read(b.Context(), device.Options{})
 		b.Must(err)
-		if m.Copied || !slices.ContainsFunc(m.Disks, func(d *device.Disk) bool {
+		if !slices.ContainsFunc(m.Disks, func(d *device.Disk) bool {
 			return d.Name == info.Name() && d.Size == 4096 && d.Local && d.Number.Major == 7
 		}) {
 			b.Errorf("%s is not among %+v", node, m.Disks)
