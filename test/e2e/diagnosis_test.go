@@ -20,6 +20,7 @@ func TestDiagnosisFromObjects(t *testing.T) {
 		row{scenario: "volume-elsewhere", objects: shows("zone-conflict")},
 		// Only the provider can tell a disk that is not attached from one that the node cannot find.
 		row{scenario: "stale-attach", objects: shows("device-path-mismatch"), log: shows("device-path-mismatch")},
+		row{scenario: "stale-attach-ebs", objects: shows("device-path-mismatch"), log: shows("device-path-mismatch")},
 	)
 }
 
@@ -53,8 +54,8 @@ func TestDiagnosisOfNodes(t *testing.T) {
 func kubeletStopAndPowerLoss(t *testing.T, w *ward) {
 	diagnose(t, w,
 		row{scenario: "forced-recovers"},
-		// The new pod runs, so the objects look healthy.
-		row{scenario: "forced-record-lost", log: shows("volume-metadata-lost"), scan: shows("volume-metadata-lost")},
+		// The new pod runs, so the objects look healthy. The disk has been pulled from under the old pod's mounts.
+		row{scenario: "forced-record-lost", log: shows("volume-metadata-lost"), scan: sight{first: "dead-mount", then: "volume-metadata-lost"}},
 	)
 	diagnose(t, w,
 		row{scenario: "dead-node-statefulset", objects: shows("node-lost")},
@@ -64,8 +65,11 @@ func kubeletStopAndPowerLoss(t *testing.T, w *ward) {
 }
 
 func rebootAndDriverLoss(t *testing.T, w *ward) {
-	// This breaks no node, but its attachment would show in every other test's dump of the shared cluster.
-	diagnose(t, w, row{scenario: "dangling-attach", objects: shows("dangling-attachment"), log: waiting})
+	// These break no node, but their attachments would show in every other test's dump of the shared cluster.
+	diagnose(t, w,
+		row{scenario: "dangling-attach", objects: shows("dangling-attachment"), log: waiting},
+		row{scenario: "dangling-attach-ebs", objects: shows("dangling-attachment"), log: waiting},
+	)
 	diagnose(t, w,
 		// The objects show only that node-a keeps the disk, and without the record it does not.
 		row{scenario: "orphan", objects: shows("attached-elsewhere"), log: shows("orphaned-pod-dir"), scan: shows("orphaned-pod-dir")},

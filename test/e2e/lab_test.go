@@ -120,6 +120,38 @@ func TestLabDiskHasOneNode(t *testing.T) {
 	}
 }
 
+func TestLabImitatesEBS(t *testing.T) {
+	t.Parallel()
+	cluster, ctx := sharedCluster(t), t.Context()
+	app := stage(t, cluster, scenario.Deploy, onEBS)
+	disk, home, away := app.Volume.Handle, app.Home(), app.Away()
+
+	shown, err := home.Run(ctx, "sh", "-ec", `name=$(basename "$(readlink "$0")"); cd /sys/block/$name; test -b "$0"; echo $(cat device/model device/serial size)`, app.Volume.Link())
+	must(t, err)
+	serial := strings.Replace(disk, "-", "", 1)
+	if want := "Amazon Elastic Block Store " + serial + " 131072\n"; shown != want || len(serial) != 20 {
+		t.Errorf("its node shows %q, want %q with a serial of 20 characters", shown, want)
+	}
+	name := filepath.Base(cluster.Cloud.Device(disk))
+	for _, path := range []string{app.Volume.Link(), "/dev/" + name, "/sys/block/" + name, "/sys/class/block/" + name} {
+		if _, err := os.Lstat(away.HostPath(path)); !errors.Is(err, os.ErrNotExist) {
+			t.Errorf("%s on the other node: got %v, want no such file", path, err)
+		}
+	}
+
+	attachment := kubectl(t, cluster, "get", "volumeattachments", "-o",
+		`jsonpath={.items[?(@.spec.source.persistentVolumeName=="`+app.Volume.Name+`")].metadata['annotations','finalizers']}`)
+	if want := `{"csi.alpha.kubernetes.io/node-id":"` + home.InstanceID() + `"} ["external-attacher/ebs-csi-aws-com"]`; attachment != want {
+		t.Errorf("the attachment has %s, want %s", attachment, want)
+	}
+	ids := kubectl(t, cluster, "get", "node,csinode", home.Name, "-o", `jsonpath={..providerID} {..drivers[?(@.name=="`+lab.EBSDriver+`")].nodeID}`)
+	if want := "aws:///lab-1a/" + home.InstanceID() + " " + home.InstanceID(); ids != want {
+		t.Errorf("the node is known as %q, want %q", ids, want)
+	}
+	_, err = cluster.Cloud.Attach(disk, away.Name)
+	labWantError(t, err, fmt.Sprintf("Could not attach volume %q to node %q", disk, away.InstanceID()))
+}
+
 func TestLabFUSEHangsAndDies(t *testing.T) {
 	t.Parallel()
 	for name, volume := range map[string]lab.VolumeOptions{
@@ -160,7 +192,7 @@ func TestLabFUSEHangsAndDies(t *testing.T) {
 func TestLabNodeFaults(t *testing.T) {
 	t.Parallel()
 	cluster, ctx := privateCluster(t), t.Context()
-	app := stage(t, cluster, scenario.Deploy, scenario.Options{})
+	app := stage(t, cluster, scenario.Deploy, onEBS) // whose link must outlast the reboot
 	node := labNodeOf(t, app)
 	reachKubelet := func(ctx context.Context) error {
 		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)

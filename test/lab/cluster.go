@@ -179,6 +179,9 @@ func (c *Cluster) startNodes(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := c.attachBootDisk(ctx, name); err != nil {
+			return err
+		}
 		c.Nodes = append(c.Nodes, node)
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -76,6 +76,17 @@ func (c *Cluster) startStorage(ctx context.Context) error {
 	return nil
 }
 
+// attachBootDisk gives the node the EBS disk that every Nitro instance has. Nothing
+// mounts it, but without one a node does not show that its disks follow EBS's rules.
+func (c *Cluster) attachBootDisk(ctx context.Context, node string) error {
+	id := driver.EBSID("vol", "boot disk of "+node)
+	if err := driver.Store(c.Dir).Create(ctx, id, driver.Spec{EBS: true}, c.tools.find("mkfs.ext4")); err != nil {
+		return err
+	}
+	_, err := c.Cloud.Attach(id, node)
+	return err
+}
+
 // CreateVolume makes a claim with an empty volume, and waits until they are bound.
 func (c *Cluster) CreateVolume(ctx context.Context, namespace, claimName string, options VolumeOptions) (Volume, error) {
 	spec := driver.Spec{FUSE: options.FUSE || options.SharedFUSE, SharedFUSE: options.SharedFUSE, StatFirst: options.StatFirst}
