@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/unmoor/unmoor/internal/snapshot"
@@ -14,6 +15,7 @@ const (
 	Safe       Risk = "safe"       // touches no running workload and destroys nothing
 	Disruptive Risk = "disruptive" // stops or restarts a running pod
 	Lossy      Risk = "lossy"      // may drop writes that a hung mount has not stored
+	Fenced     Risk = "fenced"     // takes disks from a node that cannot answer
 )
 
 // Action names what a step does.
@@ -31,6 +33,46 @@ const (
 	AwaitRevision Action = "await-revision"
 	// RestoreRevision rolls the Deployment back to To, stopping From first.
 	RestoreRevision Action = "restore-revision"
+
+	// AbortConnection ends the connection of the hung FUSE mount at Path.
+	AbortConnection Action = "abort-connection"
+	// ReleaseMount unmounts Path, which no process of a pod uses.
+	ReleaseMount Action = "release-mount"
+	// QuarantineFiles moves what is in the unmounted folder Path, or the file Path, to the quarantine.
+	QuarantineFiles Action = "quarantine-files"
+	// RebuildRecord writes the kubelet's lost vol_data.json at Path.
+	RebuildRecord Action = "rebuild-record"
+	// ReleaseLeftovers unmounts everything beneath Path, the root of a kubelet that is not running.
+	ReleaseLeftovers Action = "release-leftovers"
+
+	// EvictPod asks Pod to stop, within its PodDisruptionBudget.
+	EvictPod Action = "evict-pod"
+	// Reattach has the driver attach Attachment's disk again. Nothing is detached.
+	Reattach Action = "reattach"
+	// AdoptAttachment records that Volume is attached to Node, so that its driver can be asked to detach it.
+	AdoptAttachment Action = "adopt-attachment"
+	// ReleaseAttachment deletes that record, and so detaches the disk.
+	ReleaseAttachment Action = "release-attachment"
+	// WithdrawAttachment removes that record, and detaches nothing.
+	WithdrawAttachment Action = "withdraw-attachment"
+	// RetryAttach cuts the attacher's back-off on Attachment short.
+	RetryAttach Action = "retry-attach"
+
+	// TaintNode declares Node out of service.
+	TaintNode Action = "taint-node"
+	// RemovePod deletes the record of Pod, whose Node is off.
+	RemovePod Action = "remove-pod"
+	// ClearAttachment has the driver detach Attachment from a machine that is gone.
+	ClearAttachment Action = "clear-attachment"
+	// ForgetAttachment removes the finalizer of an Attachment whose driver cannot find the machine.
+	ForgetAttachment Action = "forget-attachment"
+	// UntaintNode removes unmoor's own taint from Node.
+	UntaintNode Action = "untaint-node"
+
+	// AwaitGone waits until the kubelet has finished with Pod.
+	AwaitGone Action = "await-gone"
+	// AwaitWorkload waits until the pods that want Claim, or else those of Workload, are Ready.
+	AwaitWorkload Action = "await-workload"
 )
 
 // Plan is a repair. What is printed is exactly what is carried out.
@@ -44,8 +86,34 @@ type Step struct {
 	// Command comes closest to this step by hand, without unmoor's guards.
 	Command string `json:"command"`
 	// Fallback marks a step that runs only if the step before it ran out of time.
-	Fallback bool     `json:"fallback,omitempty"`
+	Fallback bool `json:"fallback,omitempty"`
+	// Awaits is what has yet to happen before the step can run, or turn out not to be needed.
+	Awaits string `json:"awaits,omitempty"`
+	// A step of a rollout has a Handover, and any other a Target.
 	Handover Handover `json:"handover,omitzero"`
+	Target   Target   `json:"target,omitzero"`
+}
+
+// Target is what a step acts on. Each action uses a few of the fields.
+type Target struct {
+	Node       Object `json:"node,omitzero"`
+	Pod        Object `json:"pod,omitzero"`
+	Workload   Object `json:"workload,omitzero"`
+	Claim      Object `json:"claim,omitzero"`
+	Volume     Object `json:"volume,omitzero"`
+	Attachment Object `json:"attachment,omitzero"`
+	Driver     string `json:"driver,omitempty"`
+	Handle     string `json:"handle,omitempty"`
+	// Path is on Node, and Device the number of the filesystem or connection that is mounted there.
+	Path   string `json:"path,omitempty"`
+	Device string `json:"device,omitempty"`
+	// PodUIDs are all the pods that may lose the connection at Path.
+	PodUIDs []string `json:"podUIDs,omitempty"`
+}
+
+// Same reports whether both steps do one thing to the very same objects.
+func (s Step) Same(other Step) bool {
+	return s.Action == other.Action && s.Handover == other.Handover && reflect.DeepEqual(s.Target, other.Target)
 }
 
 // Handover is the passing of a Deployment's volumes from one ReplicaSet to another.
@@ -67,15 +135,26 @@ type Object struct {
 	UID string `json:"uid,omitempty"`
 }
 
-// Needs returns the risks of the plan that are not among those allowed.
+// Needs returns the risks of the plan that are not among those allowed. Fenced is allowed node by node, and is left out.
 func (p Plan) Needs(allowed []Risk) []Risk {
 	var missing []Risk
 	for _, step := range p {
-		if step.Risk != Safe && !slices.Contains(allowed, step.Risk) && !slices.Contains(missing, step.Risk) {
+		if step.Risk != Safe && step.Risk != Fenced && !slices.Contains(allowed, step.Risk) && !slices.Contains(missing, step.Risk) {
 			missing = append(missing, step.Risk)
 		}
 	}
 	return missing
+}
+
+// Fences returns the nodes that have to be off.
+func (p Plan) Fences() []string {
+	var nodes []string
+	for _, step := range p {
+		if step.Risk == Fenced && !slices.Contains(nodes, step.Target.Node.Name) {
+			nodes = append(nodes, step.Target.Node.Name)
+		}
+	}
+	return nodes
 }
 
 // WithoutFallback returns the plan for a user who would rather stay down than go back.

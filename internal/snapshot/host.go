@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"strings"
 	"time"
 
 	"github.com/unmoor/unmoor/device"
@@ -17,6 +18,30 @@ type Host struct {
 	PodDirs []*PodDir
 	// Disks is nil if they were not looked at.
 	Disks *device.Machine
+	// Usage says what uses a disk, by its kernel name. Only disks that were asked about are in it.
+	Usage map[string]device.Usage
+	// Residents is true if the node's pods were listed after it was looked at. A
+	// folder whose pod is not in the snapshot then belongs to no pod of the cluster.
+	Residents bool
+}
+
+// Suspects returns the disks that the volume may be: the one that is known to be
+// it, or else those beneath the path that its driver gave. That path is only a
+// hint, which can show a disk in use and never that the volume is idle.
+func (h *Host) Suspects(volume device.Volume) (disks []*device.Disk, verdict device.Verdict) {
+	if h.Disks == nil {
+		return nil, device.Unknown
+	}
+	answer, _ := h.Disks.Find(volume) // a bad value is Unknown
+	if answer.Device != "" && answer.Disk != nil {
+		return []*device.Disk{answer.Disk}, answer.Verdict
+	}
+	for key, path := range volume.Context {
+		if block, err := h.Disks.Resolve(path); strings.EqualFold(key, "devicePath") && err == nil && answer.Verdict != device.Absent {
+			disks = append(disks, h.Disks.Beneath(block.Number)...)
+		}
+	}
+	return disks, answer.Verdict
 }
 
 // OnlyHost returns the host of a source that shows one machine, adding it if need be.

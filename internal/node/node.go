@@ -1,0 +1,53 @@
+// Package node is the kernel's half of a repair: it looks at one machine, and
+// carries out the steps that have to run there. It never talks to an API server.
+// Whoever calls it has checked the cluster's half, and it checks its own afresh.
+package node
+
+import (
+	"context"
+
+	"github.com/unmoor/unmoor/device"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/teardown"
+)
+
+// Access is a way to reach nodes. Its methods may be called side by side.
+type Access interface {
+	// Look reads the named node, and changes nothing. It also finds what uses the disks of these volumes.
+	Look(ctx context.Context, name string, volumes []device.Volume) (Sight, error)
+	// Do carries out a step on the node of its target. A guard's "no" is a [*RefusedError].
+	// A step whose work is already done is no error.
+	Do(ctx context.Context, step finding.Step) (Report, error)
+}
+
+// Sight is one look at a node.
+type Sight struct {
+	Host   *snapshot.Host
+	Unseen []string
+}
+
+// Report is what a step did.
+type Report struct {
+	// Changed is false if there was nothing left to do.
+	Changed bool
+	// Quarantined says where files were put.
+	Quarantined []teardown.Move
+}
+
+// A RefusedError means that a step was not safe, and changed nothing.
+type RefusedError struct {
+	Reason string
+	// Passing is true if the reason may be gone in a moment, as when a dying process still holds a mount.
+	Passing bool
+}
+
+func (e *RefusedError) Error() string { return e.Reason }
+
+// Local is the machine that this program runs on, whatever name it is asked for.
+type Local struct {
+	// Roots are the kubelet's folders. Without any, they are searched for.
+	Roots []string
+	// Quarantine takes stray files. The default is [teardown.DefaultQuarantine].
+	Quarantine string
+}
