@@ -8,6 +8,7 @@ import (
 const (
 	awsModel        = "Amazon Elastic Block Store"
 	awsScratchModel = "Amazon EC2 NVMe Instance Storage"
+	awsOldID        = "vol-1a2b3c4d" // the shorter of an ID's two lengths
 	awsLinkPrefix   = byID + "nvme-Amazon_Elastic_Block_Store_"
 )
 
@@ -59,6 +60,8 @@ func awsQuery(want, devicePath string) *query {
 	}
 	q.judge = func(d *Disk) opinion {
 		switch id := awsVolume(d.Serial); {
+		case id != "" && id != want && strings.HasPrefix(want, id) && len(id) > len(awsOldID):
+			return unsure.because(d, d.fact(factSerial), "says that it is %s, which is only the start of the volume's ID", id)
 		case id == want, id != "" && d.Model == awsModel:
 			return byName(d, d.fact(factSerial), id, want)
 		case d.Model == awsModel:

@@ -8,7 +8,8 @@ import (
 )
 
 const (
-	azureNVMeModel    = "MSFT NVMe Accelerator v1.0"
+	azureNVMeFamily   = "MSFT NVMe Accelerator"
+	azureNVMeModel    = azureNVMeFamily + " v1.0"
 	azureScratchModel = "Microsoft NVMe Direct Disk"
 	azureLUNs         = 64
 	// azureFirstData is the NVMe namespace of LUN 0. The one before it is the OS disk.
@@ -58,9 +59,7 @@ func parseLUN(text string) (int, error) {
 	return 0, badValue("LUN %q is not a number from 0 to %d, or a path such as /dev/disk/azure/scsi1/lun3", text, azureLUNs-1)
 }
 
-func isHyperV(vendor, model string) bool {
-	return strings.EqualFold(vendor, "Msft") && strings.EqualFold(model, "Virtual Disk")
-}
+func isHyperV(d *Disk) bool { return d.madeBy("Msft", "Virtual Disk") }
 
 func identifyAzure(d *Disk) (Identity, bool) {
 	controller := d.fact(factController).Value
@@ -95,11 +94,14 @@ func azureSlot(d *Disk) (lun int, from Fact, ok bool) {
 
 func azureQuery(want int) *query {
 	return &query{
-		want:  fmt.Sprint("LUN ", want),
-		links: []string{fmt.Sprint("/dev/disk/azure/scsi1/lun", want), fmt.Sprint("/dev/disk/azure/data/by-lun/", want)},
+		slotOnly: true,
+		want:     fmt.Sprint("LUN ", want),
+		links:    []string{fmt.Sprint("/dev/disk/azure/scsi1/lun", want), fmt.Sprint("/dev/disk/azure/data/by-lun/", want)},
 		judge: func(d *Disk) opinion {
 			switch lun, f, ok := azureSlot(d); {
-			case !isHyperV(d.Vendor, d.Model) && d.Model != azureNVMeModel:
+			case d.Model != azureNVMeModel && strings.HasPrefix(d.Model, azureNVMeFamily):
+				return unsure.because(d, d.fact(factModel), "is a %s, whose LUNs may be numbered in another way", d.Model)
+			case !isHyperV(d) && d.Model != azureNVMeModel:
 				return stranger(d)
 			case !ok:
 				return unsure.because(d, f, "does not show its LUN")

@@ -83,7 +83,7 @@ func (f *folder) readAddress(d *Disk) {
 			d.add(factLUN, address[1], f.shown+"/device")
 		}
 	}
-	if !isHyperV(d.fact(factVendor).Value, d.fact(factModel).Value) {
+	if !isHyperV(d) {
 		return
 	}
 	for ; dir != "/"; dir = path.Dir(dir) {

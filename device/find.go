@@ -56,7 +56,7 @@ func (p poll) strayPaths(m *Machine, disk *Disk) []Evidence {
 		return nil
 	}
 	var strays []Evidence
-	for _, path := range m.Beneath(disk.whole().Number) {
+	for _, path := range m.DisksOf(disk.whole()) {
 		if o := p.opinions[path]; o.standing == other || o.standing == foreign {
 			o.evidence.Text += ", yet is a path of " + disk.whole().Path
 			strays = append(strays, o.evidence)
@@ -94,7 +94,13 @@ func (m *Machine) Find(v Volume) (Answer, error) {
 	}
 	p := m.poll(q)
 	a := Answer{Verdict: p.verdict, Evidence: p.evidence}
-	switch {
+	switch elsewhere := m.stagedOutside(v, p.matches); {
+	case elsewhere != nil && p.verdict == Slot:
+		a.Verdict, a.Evidence = Ambiguous, append(a.Evidence, elsewhere...)
+	case elsewhere != nil && p.verdict == Absent && q.slotOnly:
+		a.Verdict, a.Evidence = Unknown, append(a.Evidence, elsewhere...)
+	case p.verdict == Absent && q.slotOnly:
+		a.Evidence = append(a.Evidence, Evidence{"publish context", "only " + q.want + " is known to be empty; if that is out of date, the volume may be another data disk"})
 	case p.verdict == Verified || p.verdict == Slot:
 		m.name(&a, p.matches[0], q.partition)
 	case q.provider == "" && p.matches == nil:

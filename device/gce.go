@@ -31,7 +31,7 @@ var gce = provider{
 	identify: func(d *Disk) (Identity, bool) {
 		name := gceName(d).Value
 		switch {
-		case d.Vendor == "Google" && d.Model == "EphemeralDisk", gceLocalSSD.MatchString(d.Model):
+		case d.madeBy("Google", "EphemeralDisk"), gceLocalSSD.MatchString(d.Model):
 			return Identity{Reserved: reservedScratch}, true
 		case name == gceBootDisk:
 			return Identity{Name: name, Reserved: reservedOS}, true
@@ -49,7 +49,7 @@ var gce = provider{
 }
 
 func isPersistentDisk(d *Disk) bool {
-	return d.Vendor == "Google" && d.Model == "PersistentDisk" || d.Model == gceNVMeModel
+	return d.madeBy("Google", "PersistentDisk") || d.Model == gceNVMeModel
 }
 
 // gceName returns the device name under which the disk was attached. An NVMe disk's serial is only its controller's.

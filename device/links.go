@@ -68,7 +68,7 @@ func (m *Machine) StaleLinks() []Link {
 		}
 		// Nearly every link is right, which shows without asking the other disks.
 		b, err := m.Resolve(l.Target)
-		if err != nil || slices.ContainsFunc(m.Beneath(b.Number), func(d *Disk) bool { return q.opinion(d).standing.matches() }) {
+		if err != nil || m.liesOn(b, q) || m.liesOn(b, queryOfLink(l.Path)) { // a disk's own name may end in -part1
 			continue
 		}
 		if c := m.compare(q, b); c.Relation == Different {
@@ -77,6 +77,10 @@ func (m *Machine) StaleLinks() []Link {
 		}
 	}
 	return stale
+}
+
+func (m *Machine) liesOn(b Block, q *query) bool {
+	return q != nil && slices.ContainsFunc(m.DisksOf(b), func(d *Disk) bool { return q.opinion(d).standing.matches() })
 }
 
 // queryOfLink returns the disk that a link's name stands for, or nil if the name does not say.
@@ -106,7 +110,7 @@ func (m *Machine) checkLinks(q *query, a *Answer) {
 			switch c := m.compare(q, b); {
 			case c.Relation == Different:
 				l.Problem = c.Evidence[0].Text
-			case c.Relation == Undecided && a.Verdict == Verified && !slices.Contains(m.Beneath(b.Number), a.Disk) && c.Disk != nil && c.Disk.Unread == "":
+			case c.Relation == Undecided && a.Verdict == Verified && !slices.Contains(m.DisksOf(b), a.Disk) && c.Disk != nil && c.Disk.Unread == "":
 				l.Problem = "the volume is " + a.Device + ", not " + l.Target
 			case c.Relation == Undecided && a.Device == "":
 				a.Evidence = append(a.Evidence, Evidence{name, "leads to " + l.Target + ", but a link alone proves nothing"})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unmoor/unmoor/internal/blockdev"
 	"github.com/unmoor/unmoor/mount"
 )
 
@@ -50,10 +51,17 @@ type Staging struct {
 }
 
 // Beneath returns the disks that the device of that number is, or lies on.
-func (m *Machine) Beneath(number mount.Device) []*Disk {
+func (m *Machine) Beneath(number mount.Device) []*Disk { return m.disksWith(numbered(number)) }
+
+// DisksOf is Beneath for a device of this machine, and also works in a copy that lacks the numbers.
+func (m *Machine) DisksOf(b Block) []*Disk {
+	return m.disksWith(func(other Block) bool { return other.Name == b.Name })
+}
+
+func (m *Machine) disksWith(match func(Block) bool) []*Disk {
 	var disks []*Disk
 	for _, d := range m.Disks {
-		if _, ok := d.block(numbered(number)); ok {
+		if _, ok := d.block(match); ok {
 			disks = append(disks, d)
 		}
 	}
@@ -65,7 +73,7 @@ func (m *Machine) Beneath(number mount.Device) []*Disk {
 func (m *Machine) Resolve(name string) (Block, error) {
 	node := path.Clean(name)
 	if !path.IsAbs(node) {
-		node = nodeOf(node)
+		node = blockdev.Node(node)
 	}
 	// A map's own name is asked first, since its link can be stale.
 	if b, ok := m.block(func(b Block) bool { return b.mappedAt(node) }); ok {
@@ -85,9 +93,6 @@ type noDeviceError string
 
 func (e noDeviceError) Error() string { return string(e) }
 func (noDeviceError) Unwrap() error   { return fs.ErrNotExist }
-
-// nodeOf returns the path in /dev of a kernel name, in which "!" stands for a slash.
-func nodeOf(name string) string { return "/dev/" + strings.ReplaceAll(name, "!", "/") }
 
 // mappedAt reports whether node is /dev/mapper/NAME, or LVM's /dev/GROUP/VOLUME, for this device.
 func (b Block) mappedAt(node string) bool {

@@ -48,6 +48,8 @@ type query struct {
 	want string
 	// lacks says what the publish context must hold before any disk can match.
 	lacks string
+	// slotOnly is set where no disk says which volume it is, so all rests on the publish context.
+	slotOnly bool
 	// judge is asked only about disks that were read, and are neither local nor reserved.
 	judge     func(*Disk) opinion
 	links     []string
@@ -103,6 +105,12 @@ func stranger(d *Disk) opinion {
 		return foreign.because(d, f, "is another kind of disk (%s)", strings.TrimSpace(d.Vendor+" "+d.Model))
 	}
 	return nameless(d)
+}
+
+// madeBy reports whether a disk is of that vendor and model. A copy may lack the vendor.
+func (d *Disk) madeBy(vendor, model string) bool {
+	given := d.fact(factVendor).Value
+	return (given == "" || strings.EqualFold(given, vendor)) && strings.EqualFold(d.fact(factModel).Value, model)
 }
 
 func nameless(d *Disk) opinion { return unsure.because(d, Fact{}, "does not say which disk it is") }

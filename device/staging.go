@@ -91,3 +91,17 @@ func (m *Machine) findStaged(v Volume, a *Answer) {
 		a.Verdict, a.Device, a.Disk = Slot, last.Path, oneDisk(m.Beneath(last.Number))
 	}
 }
+
+// stagedOutside returns the volume's staging mounts that lie on none of the disks. Either such
+// a mount or a recorded slot may be the one that is wrong, so neither wins.
+func (m *Machine) stagedOutside(v Volume, disks []*Disk) []Evidence {
+	key := stagingKey(v.Driver, v.Handle)
+	var outside []Evidence
+	for _, s := range m.Staged {
+		b, exists := m.block(numbered(s.Number))
+		if s.Volume == key && exists && !slices.ContainsFunc(m.DisksOf(b), func(d *Disk) bool { return slices.Contains(disks, d) }) {
+			outside = append(outside, Evidence{s.Point, "yet the volume is staged from " + b.Path})
+		}
+	}
+	return outside
+}

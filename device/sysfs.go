@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/unmoor/unmoor/internal/blockdev"
 )
 
 // The kinds of [Block].
@@ -27,6 +30,10 @@ const (
 	floppyMajor = 2
 	scsiOptical = "5"
 )
+
+// neverAttached matches the names that the kernel keeps for devices which no cloud attaches.
+// A copy may show nothing else of them.
+var neverAttached = regexp.MustCompile(`^(?:loop|z?ram|sr|dm-)\d+$`)
 
 // A folder is a block device's in sysfs. It keeps the first failure to read from it.
 type folder struct {
@@ -73,7 +80,7 @@ func (f *folder) names(name string) []string {
 
 // block reads the device whose attributes are in the subfolder sub.
 func (f *folder) block(name, sub string) Block {
-	b := Block{Name: name, Path: nodeOf(name), Kind: kindDisk}
+	b := Block{Name: name, Path: blockdev.Node(name), Kind: kindDisk}
 	_, _ = fmt.Sscanf(f.text(sub+"/dev"), "%d:%d", &b.Number.Major, &b.Number.Minor) // a copy may lack any of these
 	sectors, _ := strconv.ParseInt(f.text(sub+"/size"), 10, 64)
 	b.Size = sectors * sectorSize
@@ -128,14 +135,14 @@ func (t tree) readShape(shown string) shape {
 	} else {
 		s.empty = f.text("size") == "0"
 		s.local = s.empty || s.Kind != kindDisk || s.Number.Major == ramMajor || f.has("loop") || f.has("comp_algorithm") ||
-			path.Dir(f.dir) == "/sys/devices/virtual/block"
+			path.Dir(f.dir) == "/sys/devices/virtual/block" || neverAttached.MatchString(name)
 	}
 	s.failure = f.failure
 	return s
 }
 
 func unreadShape(name, why string) shape {
-	return shape{Block: Block{Name: name, Path: nodeOf(name), Kind: kindDisk}, failure: why}
+	return shape{Block: Block{Name: name, Path: blockdev.Node(name), Kind: kindDisk}, failure: why}
 }
 
 // mappedKind reads the prefix that each user of device-mapper gives to its UUIDs.

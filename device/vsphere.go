@@ -58,7 +58,7 @@ func vsphereQuery(want string) *query {
 			return byName(d, f, want, want)
 		}
 		switch f := vsphereName(d); {
-		case !isVMware(d):
+		case !isVMware(d) && !d.madeBy("VMware", "Virtual disk"):
 			return stranger(d)
 		case f.Value == "":
 			return unsure.because(d, d.fact(factModel), "gives no UUID; a SCSI disk does only if the VM has disk.EnableUUID set")

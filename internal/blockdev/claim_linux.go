@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -25,9 +24,6 @@ func Name(d mount.Device) string {
 	}
 	return path.Base(target)
 }
-
-// Node returns the path in /dev that goes with a kernel name.
-func Node(name string) string { return "/dev/" + strings.ReplaceAll(name, "!", "/") }
 
 // Number splits a device number.
 func Number(dev uint64) mount.Device {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -85,7 +84,7 @@ func (a *app) findDevice(ctx context.Context, machine *device.Machine, q deviceQ
 		if err != nil {
 			return err
 		}
-		if usages, err = machine.Usage(ctx, disksUnder(machine, block)...); err != nil {
+		if usages, err = machine.Usage(ctx, machine.DisksOf(block)...); err != nil {
 			return err
 		}
 	}
@@ -100,7 +99,7 @@ func (a *app) showDisks(ctx context.Context, machine *device.Machine, q deviceQu
 		if block, err = machine.Resolve(names[0]); err != nil {
 			return err
 		}
-		facts.Disks = disksUnder(machine, block)
+		facts.Disks = machine.DisksOf(block)
 	}
 	if facts.Usages, err = machine.Usage(ctx, facts.Disks...); err != nil {
 		return err
@@ -117,13 +116,6 @@ func (a *app) showDisks(ctx context.Context, machine *device.Machine, q deviceQu
 	}
 	detail := report.NewDeviceDetail(facts, names[0], block)
 	return a.showDevice(q.format, detail, !detail.IsWrongDisk())
-}
-
-// disksUnder goes by name, since a copied tree may lack the numbers.
-func disksUnder(machine *device.Machine, b device.Block) []*device.Disk {
-	return slices.DeleteFunc(slices.Clone(machine.Disks), func(d *device.Disk) bool {
-		return d.Name != b.Name && !slices.ContainsFunc(d.Above, func(above device.Block) bool { return above.Name == b.Name })
-	})
 }
 
 func (a *app) showDevice(format report.Format, document report.DeviceDocument, resolved bool) (err error) {
@@ -151,8 +143,10 @@ func (p pairsFlag) Set(pair string) error {
 	if key = strings.TrimSpace(key); !ok || key == "" {
 		return errors.New("it needs a key and an equals sign, as in LUN=3")
 	}
-	if before, given := p[key]; given && before != value {
-		return fmt.Errorf("%s was already given as %q", key, before)
+	for given, before := range p {
+		if strings.EqualFold(given, key) && before != value { // keys are looked up in any case
+			return fmt.Errorf("%s was already given as %q", given, before)
+		}
 	}
 	p[key] = value
 	return nil

@@ -96,6 +96,7 @@ func TestDeviceBadValues(t *testing.T) {
 		"--driver disk.csi.azure.com --handle d --context LUN=": "the LUN is empty",
 		"--driver disk.csi.azure.com --handle d --context LUN":  "an equals sign",
 		"--driver d --handle h --context LUN=1 --context LUN=2": "already given",
+		"--driver d --handle h --context LUN=1 --context lun=2": "already given",
 		"--driver d --handle=":                                  "the handle is empty",
 		"--driver d":                                            "both --driver and --handle",
 		"--context LUN=1":                                       "both --driver and --handle",
