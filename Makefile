@@ -5,11 +5,18 @@ TOOLS ?= $(or $(UNMOOR_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unmoor)
 LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 SCENARIO ?= rollout-deadlock
+IMAGE ?= localhost/unmoor:dev
+ARCH ?= $(shell go env GOARCH)
 
-.PHONY: build test bench browser docs e2e lab lab-down cluster-tools fmt fmt-check lint vet
+.PHONY: build image test bench browser docs e2e lab lab-down cluster-tools fmt fmt-check lint vet
 
 build:
 	go build -o bin/unmoor ./cmd/unmoor
+
+# Needs no daemon. IMAGE names the image, and ARCH is amd64 or arm64.
+image:
+	GOOS=linux GOARCH=$(ARCH) go build -trimpath -ldflags '-s -w' -o bin/linux-$(ARCH)/unmoor ./cmd/unmoor
+	go run ./tools/image bin/unmoor-image.tar '$(IMAGE)' bin/linux-$(ARCH)/unmoor
 
 # Needs no root, and lists the tests that it left out for lack of it. RACE=1 adds the race detector.
 test:

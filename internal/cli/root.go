@@ -69,6 +69,7 @@ data. It works with any storage driver.
 		a.rmCommand(),
 		a.deviceCommand(),
 		a.causesCommand(),
+		a.helperCommand(),
 	)
 	return root
 }

@@ -1,0 +1,69 @@
+package helper
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unmoor/unmoor/internal/node"
+)
+
+const (
+	ownMounts  = "/proc/self/ns/mnt"
+	nodeMounts = "/proc/1/ns/mnt"
+)
+
+// Serve is the program of a helper pod. It answers the requests that arrive on in, until they end.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	if os.Getpid() == 1 {
+		// It would take its container for a node with no mounts.
+		return errors.New("the helper cannot see the node's processes: its pod needs hostPID")
+	}
+	own, ownErr := os.Readlink(ownMounts)
+	nodes, nodesErr := os.Readlink(nodeMounts)
+	err := errors.Join(ownErr, nodesErr)
+	if err == nil && own != nodes {
+		err = enter()
+	}
+	if err != nil {
+		return fmt.Errorf("the helper cannot enter the node's mount namespace, which takes a privileged pod: %w", err)
+	}
+	_ = os.WriteFile("/proc/self/comm", []byte(appName), 0) // or else it is named after a descriptor
+	s := &server{
+		access:   func(quarantine string) node.Access { return node.Local{Quarantine: quarantine} },
+		idle:     disownWorkers,
+		patience: abandonedAfter,
+	}
+	return s.serve(ctx, in, out)
+}
+
+// enter starts this program again in PID 1's mount namespace, and returns only if it cannot.
+// Only one thread can change its namespace, and exec makes that thread the whole process.
+func enter() error {
+	// The program has no path on the node. /proc/self/exe still leads to it afterwards, as workers need.
+	program, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	namespace, err := os.Open(nodeMounts)
+	if err != nil {
+		return err
+	}
+	defer namespace.Close()
+
+	runtime.LockOSThread() // for good: no other goroutine may inherit this thread
+	if err := unix.Unshare(unix.CLONE_FS); err != nil {
+		return os.NewSyscallError("unshare", err)
+	}
+	if err := unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNS); err != nil {
+		return os.NewSyscallError("setns", err)
+	}
+	return os.NewSyscallError("exec", unix.Exec("/proc/self/fd/"+strconv.Itoa(int(program.Fd())), os.Args, os.Environ()))
+}
