@@ -1,11 +1,11 @@
 package teardown
 
 import (
-	"os"
 	"slices"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/blockdev"
+	"github.com/unmoor/unmoor/internal/fusectl"
 	"github.com/unmoor/unmoor/mount"
 )
 
@@ -17,16 +17,12 @@ func (e *engine) confront(s *scene, blockers []blocker, others []Obstacle, timeo
 		return refuse(others...)
 	}
 	mayForce := e.Lossy && e.Apply && len(others) == 0
-	var aborts map[mount.Device]*os.File
+	var aborts fusectl.Connections
 	var abortsErr error
 	if mayForce {
 		// Before the probe: a connection's number is reused at once, its open file is not.
-		aborts, abortsErr = e.openAborts(blockers)
-		defer func() {
-			for _, f := range aborts {
-				f.Close()
-			}
-		}()
+		aborts, abortsErr = e.openConnections(blockers)
+		defer aborts.Close()
 	}
 	proven := e.examine(blockers, timeout)
 	if mayForce && len(proven) > 0 {

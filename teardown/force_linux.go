@@ -3,21 +3,17 @@ package teardown
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/unmoor/unmoor/internal/blockdev"
 	"github.com/unmoor/unmoor/internal/fspath"
+	"github.com/unmoor/unmoor/internal/fusectl"
 	"github.com/unmoor/unmoor/internal/watchdog"
 	"github.com/unmoor/unmoor/mount"
 )
-
-const fuseConnections = "/sys/fs/fuse/connections"
 
 // errForced means that connections were ended, and that another round is worth trying.
 var errForced = errors.New("forced")
@@ -95,57 +91,23 @@ func (e *engine) harmedByForce(s *scene, hung []mount.Mount) (map[mount.Device]s
 	return harmed, err
 }
 
-// openAborts opens the file that ends each FUSE blocker's connection.
-func (e *engine) openAborts(blockers []blocker) (map[mount.Device]*os.File, error) {
-	if !slices.ContainsFunc(blockers, func(b blocker) bool { return b.IsFUSE() }) {
+// openConnections takes hold of each FUSE blocker's connection.
+func (e *engine) openConnections(blockers []blocker) (fusectl.Connections, error) {
+	var devices []mount.Device
+	for _, b := range blockers {
+		if b.IsFUSE() {
+			devices = append(devices, b.Device)
+		}
+	}
+	if len(devices) == 0 {
 		return nil, nil
 	}
-	return watchdog.Get(&e.watch, 0, func(func()) (map[mount.Device]*os.File, error) {
-		// fusectl is one filesystem for the whole machine, which others may be mounting
-		// and unmounting too. A live connection has been seen missing from it for a moment.
-		const tries = 4
-		files := map[mount.Device]*os.File{}
-		for try := range tries {
-			time.Sleep(time.Duration(try) * retryPause)
-			if complete, err := openInFusectl(blockers, files); complete || err != nil {
-				return files, err
-			}
-		}
-		return files, nil
-	})
-}
-
-// openInFusectl adds to files, and reports whether every FUSE blocker has one now.
-func openInFusectl(blockers []blocker, files map[mount.Device]*os.File) (bool, error) {
-	const fusectlMagic = 0x65735543
-	var st unix.Statfs_t
-	if unix.Statfs(fuseConnections, &st) != nil || st.Type != fusectlMagic {
-		if err := unix.Mount("fusectl", fuseConnections, "fusectl", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
-			return false, pathError("mount fusectl at", fuseConnections, err)
-		}
-		defer func() { _ = unix.Unmount(fuseConnections, unix.MNT_DETACH) }() // the open files outlive it
-	}
-	complete := true
-	for _, b := range blockers {
-		if !b.IsFUSE() || files[b.Device] != nil {
-			continue
-		}
-		number := b.Device.Major<<20 | b.Device.Minor // the kernel's own encoding
-		switch f, err := os.OpenFile(fmt.Sprintf("%s/%d/abort", fuseConnections, number), os.O_WRONLY, 0); {
-		case err == nil:
-			files[b.Device] = f
-		case errors.Is(err, fs.ErrNotExist):
-			complete = false
-		default:
-			return false, err
-		}
-	}
-	return complete, nil
+	return watchdog.Get(&e.watch, 0, func(func()) (fusectl.Connections, error) { return fusectl.Open(devices...) })
 }
 
 // force ends the connection of a hung mount. A dead one is only written off, to be
 // detached: a live daemon whose backend is down can give the same answer.
-func (e *engine) force(s *scene, b blocker, abort *os.File) error {
+func (e *engine) force(s *scene, b blocker, connection *fusectl.Connection) error {
 	m := b.Mount
 	e.report(message{Forced: m.Point})
 	if e.ended[m.Device] {
@@ -166,10 +128,9 @@ func (e *engine) force(s *scene, b blocker, abort *os.File) error {
 				return err
 			}
 			return nil
-		case abort == nil:
-			return fmt.Errorf("abort the connection of %s: it is not in %s", m.Point, fuseConnections)
+		case connection == nil:
+			return fmt.Errorf("abort the connection of %s: it is not in %s", m.Point, fusectl.Folder)
 		}
-		_, err := abort.WriteString("1")
-		return err
+		return connection.Abort()
 	})
 }

@@ -5,6 +5,7 @@ package node
 
 import (
 	"context"
+	"time"
 
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/finding"
@@ -50,4 +51,8 @@ type Local struct {
 	Roots []string
 	// Quarantine takes stray files. The default is [teardown.DefaultQuarantine].
 	Quarantine string
+	// HungAfter is how long a FUSE daemon must be silent before its connection is ended. The default is 12 s.
+	HungAfter time.Duration
 }
+
+var _ Access = Local{}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/unmoor/unmoor/internal/fspath"
-	"github.com/unmoor/unmoor/internal/procfs"
+	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/internal/watchdog"
 	"github.com/unmoor/unmoor/internal/worker"
@@ -24,10 +24,10 @@ type files struct {
 	Kubelets []*snapshot.Kubelet
 	PodDirs  []*snapshot.PodDir
 	// Records are the kubelet's notes on CSI volumes, by the folder that holds each.
-	Records map[string]record
+	Records map[string]kubelet.Record
 	// Names gives "namespace_name" by pod UID, and Running the pods that have a process.
 	Names   map[string]string
-	Running map[string]bool
+	Running map[string][]int
 	// ProcessesSeen is false if other users' processes are hidden.
 	ProcessesSeen bool
 	Unseen        []string
@@ -40,11 +40,13 @@ func (f *files) podNamed(uid string) snapshot.Ref {
 	return snapshot.Ref{}
 }
 
-func (f *files) mayRun(uid string) bool { return f.Running[uid] || !f.ProcessesSeen }
+func (f *files) mayRun(uid string) bool { return len(f.Running[uid]) > 0 || !f.ProcessesSeen }
 
 type filesRequest struct {
 	// Named are the user's roots, and Mounted those that the mount table shows.
 	Named, Mounted []string
+	// RootsOnly leaves the pods' folders unread.
+	RootsOnly bool
 }
 
 // filesMessage is empty for as long as the worker is making progress.
@@ -54,8 +56,8 @@ var filesJob = worker.Job[filesRequest, filesMessage]{Name: "scan", Work: gather
 
 func init() { filesJob.Serve() }
 
-func readFiles(ctx context.Context, named []string, found []volumeMount) (files, error) {
-	var request filesRequest
+func readFiles(ctx context.Context, named []string, found []volumeMount, rootsOnly bool) (files, error) {
+	request := filesRequest{RootsOnly: rootsOnly}
 	for _, root := range named {
 		root, err := fspath.Absolute(root)
 		if err != nil {
@@ -86,9 +88,9 @@ func gather(request filesRequest, send func(filesMessage)) error {
 			}
 		}
 	}()
-	f := &files{Records: map[string]record{}}
+	f := &files{Records: map[string]kubelet.Record{}}
 	var err error
-	if f.Running, f.ProcessesSeen, err = runningPods(); err != nil {
+	if f.Running, f.ProcessesSeen, err = kubelet.RunningPods(); err != nil {
 		return err
 	}
 	if !f.ProcessesSeen {
@@ -96,6 +98,10 @@ func gather(request filesRequest, send func(filesMessage)) error {
 	}
 	if f.Kubelets, err = f.findKubelets(&watch, request); err != nil {
 		return err
+	}
+	if request.RootsOnly {
+		send(filesMessage{f})
+		return nil
 	}
 	for _, k := range f.Kubelets {
 		walked, err := watchdog.Get(&watch, 0, func(tick func()) (*walk, error) { return walkRoot(k.Root, tick) })
@@ -128,18 +134,6 @@ func reason(err error) string {
 		return errno.Error()
 	}
 	return err.Error()
-}
-
-// runningPods returns the pods that have a process, and whether every process could be seen.
-func runningPods() (map[string]bool, bool, error) {
-	pids, err := procfs.PIDs()
-	running := map[string]bool{}
-	for _, pid := range pids {
-		if uid, _ := procfs.Container(pid); uid != "" {
-			running[uid] = true
-		}
-	}
-	return running, slices.Contains(pids, 1), err
 }
 
 // podNames reads the names of the pods' log folders, which are NAMESPACE_NAME_UID.

@@ -42,7 +42,7 @@ func Read(ctx context.Context, options Options) (*snapshot.Snapshot, error) {
 	var health map[mount.Device]mount.Health
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		r.files, err = readFiles(groupCtx, options.Roots, found)
+		r.files, err = readFiles(groupCtx, options.Roots, found, false)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -62,6 +62,16 @@ func Read(ctx context.Context, options Options) (*snapshot.Snapshot, error) {
 	r.noteBlindSpots()
 	r.noteNamespaces(ctx)
 	return r.into, r.findHolders(ctx)
+}
+
+// Kubelets returns the roots that [Read] would. It asks no volume.
+func Kubelets(ctx context.Context, options Options) ([]*snapshot.Kubelet, error) {
+	table, err := mount.Read(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the mount table: %w", err)
+	}
+	found, err := readFiles(ctx, options.Roots, volumeMounts(table), true)
+	return found.Kubelets, err
 }
 
 // volumeMount is an entry of the mount table whose path is a kubelet's.

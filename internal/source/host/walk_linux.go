@@ -1,7 +1,6 @@
 package host
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
@@ -16,18 +15,10 @@ import (
 )
 
 const (
-	recordName = "vol_data.json"
 	// A real record is a few hundred bytes.
 	maxRecord = 16 << 10
 	maxStrays = 3
 )
-
-// record is the kubelet's note on a CSI volume, without which it cannot unmount it.
-type record struct {
-	Driver string `json:"driverName"`
-	Handle string `json:"volumeHandle"`
-	Mode   string `json:"volumeLifecycleMode"`
-}
 
 // recordFolder returns the folder that holds the record of a CSI mount.
 func recordFolder(m volumeMount) string {
@@ -41,13 +32,13 @@ func recordFolder(m volumeMount) string {
 type walk struct {
 	tick    func()
 	dirs    []*snapshot.PodDir
-	records map[string]record
+	records map[string]kubelet.Record
 	unseen  []string
 	buffer  [maxRecord]byte
 }
 
 func walkRoot(root string, tick func()) (*walk, error) {
-	w := &walk{tick: tick, records: map[string]record{}}
+	w := &walk{tick: tick, records: map[string]kubelet.Record{}}
 	err := w.within(root+"/pods", w.pod)
 	if err == nil {
 		err = w.within(root+"/plugins/"+kubelet.CSI, w.driver)
@@ -128,7 +119,7 @@ func (w *walk) pod(pods *fdwalk.File, uid string) error {
 func (w *walk) driver(drivers *fdwalk.File, driver string) error {
 	return w.each(drivers, driver, func(parent *fdwalk.File, name string) error {
 		if driver == "volumeDevices" {
-			if found, damage := w.readRecord(parent, name+"/data/"+recordName); damage == "" {
+			if found, damage := w.readRecord(parent, name+"/data/"+kubelet.RecordName); damage == "" {
 				w.records[parent.Join(name+"/data")] = found
 			}
 			return nil
@@ -140,16 +131,16 @@ func (w *walk) driver(drivers *fdwalk.File, driver string) error {
 // csiVolume reads the record first. The kubelet writes it before the mount and
 // removes it after, so in this order a healthy volume is never seen without one.
 func (w *walk) csiVolume(dir *snapshot.PodDir, parent *fdwalk.File, name, point string) error {
-	found, damage := w.readRecord(parent, name+"/"+recordName)
+	found, damage := w.readRecord(parent, name+"/"+kubelet.RecordName)
 	if damage == "" {
 		w.records[parent.Join(name)] = found
 	}
 	return w.note(dir, parent, name+"/"+point, snapshot.VolumeDir{
-		Name: name, Record: parent.Join(name + "/" + recordName), Damage: damage, Inline: found.Mode == "Ephemeral",
+		Name: name, Record: parent.Join(name + "/" + kubelet.RecordName), Damage: damage, Inline: found.Mode == "Ephemeral",
 	})
 }
 
-func (w *walk) readRecord(parent *fdwalk.File, name string) (found record, damage string) {
+func (w *walk) readRecord(parent *fdwalk.File, name string) (found kubelet.Record, damage string) {
 	file, err := parent.Open(name, unix.O_RDONLY|unix.O_NONBLOCK)
 	if errors.Is(err, unix.ENOENT) {
 		return found, "is missing"
@@ -161,17 +152,10 @@ func (w *walk) readRecord(parent *fdwalk.File, name string) (found record, damag
 	}
 	defer file.Close()
 	size, err := unix.Read(file.FD, w.buffer[:])
-	switch {
-	case err != nil:
+	if err != nil {
 		return found, "cannot be read: " + reason(err)
-	case size == 0:
-		return found, "is empty"
-	case json.Unmarshal(w.buffer[:size], &found) != nil:
-		return found, "is not valid JSON"
-	case found.Driver == "" || found.Handle == "":
-		return found, "does not name the driver and the volume"
 	}
-	return found, ""
+	return kubelet.ParseRecord(w.buffer[:size])
 }
 
 // note looks at a mount point, and keeps the volume if it is out of the ordinary.

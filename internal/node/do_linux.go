@@ -1,0 +1,148 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/fspath"
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/internal/watchdog"
+	"github.com/unmoor/unmoor/internal/worker"
+	"github.com/unmoor/unmoor/teardown"
+)
+
+const (
+	heartbeat = 200 * time.Millisecond
+	// silenceLimit is the backstop for a worker that is stuck outside its own watchdog.
+	silenceLimit = 2 * watchdog.Patience
+)
+
+type request struct {
+	Local  Local
+	Action finding.Action
+	Target finding.Target
+}
+
+// A message is empty for as long as the worker is making progress.
+type message struct {
+	Report  *Report
+	Refusal *RefusedError
+}
+
+var job = worker.Job[request, message]{Name: "step", Work: work}
+
+func init() { job.Serve() }
+
+// Do implements [Access]. If a step fails halfway, the report says what it had done.
+func (l Local) Do(ctx context.Context, step finding.Step) (Report, error) {
+	if os.Geteuid() != 0 {
+		return Report{}, fmt.Errorf("%s needs root: %w", step.Action, os.ErrPermission)
+	}
+	l, err := l.settled()
+	if err != nil {
+		return Report{}, err
+	}
+	var report Report
+	var refusal *RefusedError
+	err = job.Run(ctx, request{l, step.Action, step.Target}, silenceLimit, func(m message) {
+		if refusal = cmp.Or(m.Refusal, refusal); m.Report != nil {
+			report = Report{Changed: true, Quarantined: append(report.Quarantined, m.Report.Quarantined...)}
+		}
+	})
+	switch {
+	case refusal != nil:
+		return report, refusal
+	case err != nil:
+		return report, fmt.Errorf("%s at %s: %w", safetext.Line(string(step.Action)), safetext.Line(step.Target.Path), err)
+	}
+	return report, nil
+}
+
+// settled fills in the defaults, and makes the paths fit for a worker, which runs in another folder.
+func (l Local) settled() (Local, error) {
+	l.HungAfter = cmp.Or(l.HungAfter, defaultHungAfter)
+	paths := append(slices.Clone(l.Roots), cmp.Or(l.Quarantine, teardown.DefaultQuarantine))
+	for i := range paths {
+		var err error
+		if paths[i], err = fspath.Absolute(paths[i]); err != nil {
+			return l, err
+		}
+	}
+	l.Roots, l.Quarantine = paths[:len(l.Roots)], paths[len(l.Roots)]
+	return l, nil
+}
+
+// A run is one step, inside the worker.
+type run struct {
+	Local
+	finding.Target
+	// ctx never ends: the caller cancels a worker by killing it.
+	ctx   context.Context
+	watch watchdog.Watchdog
+	send  func(message)
+
+	// point is the mount point that Path is, or whose record it is, and place what that says of itself.
+	point string
+	place kubelet.Place
+	// stopped is true if it is known that no kubelet uses the root.
+	stopped bool
+}
+
+func work(req request, send func(message)) error {
+	r := &run{Local: req.Local, Target: req.Target, ctx: context.Background(), send: send}
+	go func() {
+		for range time.Tick(heartbeat) {
+			if r.watch.Active() {
+				send(message{})
+			}
+		}
+	}()
+	err := r.do(req.Action)
+	if refusal, refused := errors.AsType[*RefusedError](err); refused {
+		send(message{Refusal: refusal})
+	}
+	return err
+}
+
+func (r *run) do(action finding.Action) error {
+	var fits func() bool
+	var act func() error
+	switch action {
+	case finding.AbortConnection:
+		fits, act = r.atMountPoint, r.abortConnection
+	case finding.ReleaseMount:
+		fits, act = r.atMountPoint, r.releaseMount
+	case finding.QuarantineFiles:
+		fits, act = r.atPodFiles, r.quarantineFiles
+	case finding.RebuildRecord:
+		fits, act = r.atRecord, r.rebuildRecord
+	case finding.ReleaseLeftovers:
+		fits, act = r.atRoot, r.releaseLeftovers
+	default:
+		return errors.New("that is no step for a node")
+	}
+	// Every call below keeps a deadline of its own, or is made under watch.
+	defer r.watch.Excuse()()
+	if err := r.checkPath(action, fits); err != nil {
+		return err
+	}
+	return act()
+}
+
+// changed tells the caller at once, so that it knows even if the rest fails.
+func (r *run) changed(moves ...teardown.Move) {
+	r.send(message{Report: &Report{Changed: true, Quarantined: moves}})
+}
+
+func refuse(format string, args ...any) error { return refusal(false, format, args...) }
+
+func refusal(passing bool, format string, args ...any) error {
+	return &RefusedError{Reason: safetext.Line(fmt.Sprintf(format, args...)), Passing: passing}
+}

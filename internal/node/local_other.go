@@ -1,0 +1,21 @@
+//go:build !linux
+
+package node
+
+import (
+	"context"
+	"errors"
+
+	"github.com/unmoor/unmoor/device"
+	"github.com/unmoor/unmoor/internal/finding"
+)
+
+var errNeedsLinux = errors.New("this works on a node's mounts, and runs only on Linux")
+
+// Look needs Linux.
+func (Local) Look(context.Context, string, []device.Volume) (Sight, error) {
+	return Sight{}, errNeedsLinux
+}
+
+// Do needs Linux.
+func (Local) Do(context.Context, finding.Step) (Report, error) { return Report{}, errNeedsLinux }

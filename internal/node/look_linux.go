@@ -1,0 +1,39 @@
+package node
+
+import (
+	"context"
+	"slices"
+
+	"github.com/unmoor/unmoor/device"
+	"github.com/unmoor/unmoor/internal/source/host"
+)
+
+// Look implements [Access].
+func (l Local) Look(ctx context.Context, name string, volumes []device.Volume) (Sight, error) {
+	seen, err := host.Read(ctx, host.Options{Roots: l.Roots})
+	if err != nil {
+		return Sight{}, err
+	}
+	h := seen.OnlyHost()
+	h.Name = name
+	var disks []*device.Disk
+	for _, volume := range volumes {
+		suspects, _ := h.Suspects(volume)
+		for _, disk := range suspects {
+			if !slices.Contains(disks, disk) {
+				disks = append(disks, disk)
+			}
+		}
+	}
+	if len(disks) > 0 {
+		usages, err := h.Disks.Usage(ctx, disks...)
+		if err != nil {
+			return Sight{}, err
+		}
+		h.Usage = map[string]device.Usage{}
+		for i, disk := range disks {
+			h.Usage[disk.Name] = usages[i]
+		}
+	}
+	return Sight{Host: h, Unseen: seen.Unseen}, nil
+}

@@ -1,0 +1,96 @@
+package node
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unmoor/unmoor/internal/fdwalk"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/host"
+	"github.com/unmoor/unmoor/internal/watchdog"
+)
+
+// checkPath trusts nothing about a step's path.
+func (r *run) checkPath(action finding.Action, fits func() bool) error {
+	if !path.IsAbs(r.Path) || path.Clean(r.Path) != r.Path || strings.ContainsRune(r.Path, 0) {
+		return refuse("%q is not a clean, absolute path", r.Path)
+	}
+	if !fits() {
+		return refuse("%s is not a place in a kubelet's folder to which %s applies", r.Path, action)
+	}
+	kubelets, err := host.Kubelets(r.ctx, host.Options{Roots: r.Roots})
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(kubelets, func(k *snapshot.Kubelet) bool { return k.Root == r.place.Root })
+	if i < 0 {
+		return refuse("%s is not the root of a kubelet on this machine", r.place.Root)
+	}
+	r.stopped = kubelets[i].Stopped
+	return r.inFolder(func(dir *fdwalk.File, _ *watchdog.Task) error {
+		// A mount point gives EXDEV, and its filesystem is asked nothing.
+		f, err := dir.Open(path.Base(r.Path), unix.O_PATH)
+		if err == nil {
+			f.Close()
+		} else if errors.Is(err, unix.ELOOP) {
+			return refuse("%s is a symlink", r.Path)
+		}
+		return nil
+	})
+}
+
+// inFolder calls work, under watch, with the folder that holds Path. If that is gone, there is no work.
+func (r *run) inFolder(work func(dir *fdwalk.File, task *watchdog.Task) error) error {
+	return r.watch.Watch(func(task *watchdog.Task) error {
+		dir, err := fdwalk.Locate(path.Dir(r.Path))
+		switch {
+		case errors.Is(err, unix.ENOENT):
+			return nil
+		case errors.Is(err, unix.ELOOP), errors.Is(err, unix.ENOTDIR):
+			return refuse("the way to %s leads through a symlink or a file", r.Path)
+		case err != nil:
+			return err
+		}
+		defer dir.Close()
+		return work(dir, task)
+	})
+}
+
+// mountPoint reads a path that is exactly where a kubelet mounts a filesystem.
+func mountPoint(p string) (kubelet.Place, bool) {
+	place, ok := kubelet.Locate(p)
+	if place.Role == kubelet.PodMount && place.Plugin == kubelet.CSI {
+		return place, p == place.PodDir()+"/volumes/kubernetes.io~csi/"+place.Volume+"/mount"
+	}
+	_, inside := kubelet.Locate(path.Dir(p))
+	return place, ok && !inside && place.Role != kubelet.Block
+}
+
+func (r *run) at(point string) (ok bool) {
+	r.point = point
+	r.place, ok = mountPoint(point)
+	return ok
+}
+
+func (r *run) atMountPoint() bool { return r.at(r.Path) }
+
+func (r *run) atRecord() bool {
+	dir, name := path.Split(r.Path)
+	return name == kubelet.RecordName && (r.at(dir+"mount") || r.at(dir+"globalmount")) && r.place.Plugin == kubelet.CSI
+}
+
+// atPodFiles leaves out ephemeral volumes, whose files are no strays and may be secrets.
+func (r *run) atPodFiles() bool {
+	return (r.atRecord() || r.atMountPoint()) && r.place.PodUID != "" && !r.place.Ephemeral()
+}
+
+func (r *run) atRoot() bool {
+	r.place.Root = r.Path
+	return true
+}

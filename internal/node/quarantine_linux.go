@@ -1,0 +1,138 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unmoor/unmoor/internal/fdwalk"
+	"github.com/unmoor/unmoor/internal/fspath"
+	"github.com/unmoor/unmoor/internal/quarantine"
+	"github.com/unmoor/unmoor/internal/watchdog"
+	"github.com/unmoor/unmoor/teardown"
+)
+
+func (r *run) quarantineFiles() error {
+	if err := guardPods(r.Path); err != nil {
+		return err
+	}
+	all, err := r.readMounts()
+	if err != nil {
+		return err
+	}
+	return r.inFolder(func(dir *fdwalk.File, task *watchdog.Task) error {
+		if err := r.guardUnmounted(all, dir); err != nil {
+			return err
+		}
+		entry, err := dir.Lookup(path.Base(r.Path))
+		if errors.Is(err, unix.ENOENT) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if r.Path != r.point {
+			return r.quarantineRecord(dir, entry, task)
+		}
+		return r.quarantineContents(dir, entry, task)
+	})
+}
+
+// guardUnmounted refuses if any namespace has a mount on the mount point's files, or of them.
+func (r *run) guardUnmounted(all sightings, dir *fdwalk.File) error {
+	id, err := dir.MountID("")
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(all, func(m sighting) bool { return m.ID == id && fspath.Within(r.point, m.Point) })
+	if i < 0 {
+		return refusal(true, "the mounts above %s have just changed", r.Path)
+	}
+	tree := spotOf(all[i].Mount, r.point)
+	for _, m := range all {
+		if m.footing.within(tree) {
+			return refuse("%s is not idle: a filesystem is mounted at %s", r.point, m)
+		} else if m.shows().within(tree) {
+			return refuse("%s is not idle: its files are mounted at %s", r.point, m)
+		}
+	}
+	return nil
+}
+
+func (r *run) quarantineRecord(dir *fdwalk.File, entry fdwalk.Entry, task *watchdog.Task) error {
+	if _, state, err := readRecord(dir); err != nil || state == missing {
+		return err
+	} else if state == sound {
+		return refuse("%s is not damaged, and the kubelet needs it", r.Path)
+	}
+	files, err := listFiles(dir, entry, task.Tick)
+	if err == nil {
+		err = files.guardClosed(task.Tick)
+	}
+	if err != nil {
+		return err
+	}
+	return r.keep(dir, entry, task)
+}
+
+func (r *run) quarantineContents(dir *fdwalk.File, entry fdwalk.Entry, task *watchdog.Task) error {
+	if !entry.IsDir {
+		return refuse("%s is not a folder", r.Path)
+	}
+	files, err := listFiles(dir, entry, task.Tick)
+	if err != nil || len(files.paths) <= 1 {
+		return err
+	}
+	if err := files.guardClosed(task.Tick); err != nil {
+		return err
+	}
+	if err := r.keep(dir, entry, task); err != nil {
+		return err
+	}
+	// The folders that are left are in the quarantine too, and would stop the kubelet as a file does.
+	return fdwalk.Walk{Tick: task.Tick, Leave: func(parent *fdwalk.File, e fdwalk.Entry) error {
+		switch p := parent.Join(e.Name); {
+		case p == r.Path:
+			return nil
+		case !e.IsDir:
+			return fmt.Errorf("%s appeared during the move, so something still writes there", p)
+		}
+		return parent.Remove(e)
+	}}.Entry(dir, entry)
+}
+
+// keep moves the files at and beneath entry to a new batch of the quarantine.
+func (r *run) keep(dir *fdwalk.File, entry fdwalk.Entry, task *watchdog.Task) error {
+	root, err := fdwalk.Resolve(r.Quarantine)
+	if err != nil {
+		return err
+	}
+	if fspath.Within(root, r.place.Root+"/pods") || fspath.Within(root, dir.Path) {
+		return refuse("the quarantine %s is in a folder that the kubelet deletes", r.Quarantine)
+	}
+	disk := task.On(deviceAbove(root))
+	var batch *quarantine.Batch
+	err = disk.Wait(func() (err error) {
+		batch, err = quarantine.NewBatch(root, r.Path)
+		return err
+	})
+	if err == nil {
+		r.changed(teardown.Move{From: r.Path, To: batch.Path(r.Path)})
+		err = batch.Take(dir, entry, disk)
+	}
+	if err != nil {
+		return fmt.Errorf("move files to the quarantine: %w", err)
+	}
+	return nil
+}
+
+// deviceAbove returns the device that p is on, or will be once it is made.
+func deviceAbove(p string) uint64 {
+	var st unix.Stat_t
+	for unix.Stat(p, &st) != nil && p != "/" {
+		p = path.Dir(p)
+	}
+	return st.Dev
+}

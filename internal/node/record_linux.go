@@ -1,0 +1,189 @@
+package node
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unmoor/unmoor/device"
+	"github.com/unmoor/unmoor/internal/fdwalk"
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/host"
+	"github.com/unmoor/unmoor/internal/watchdog"
+)
+
+// draftName holds a record until it is whole.
+const draftName = ".unmoor-record"
+
+type recordState int
+
+const (
+	missing recordState = iota
+	damaged
+	sound
+)
+
+func readRecord(dir *fdwalk.File) (kubelet.Record, recordState, error) {
+	f, err := dir.Open(kubelet.RecordName, unix.O_PATH)
+	if errors.Is(err, unix.ENOENT) {
+		return kubelet.Record{}, missing, nil
+	} else if err != nil {
+		return kubelet.Record{}, missing, err
+	}
+	defer f.Close()
+	if st, err := f.Stat(""); err != nil || st.Mode&unix.S_IFMT != unix.S_IFREG {
+		return kubelet.Record{}, missing, refuse("%s is not a plain file", f.Path)
+	}
+	file, err := os.Open(f.ProcPath(""))
+	if err != nil {
+		return kubelet.Record{}, missing, err
+	}
+	defer file.Close()
+	const limit = 1 << 20 // a real one is a few hundred bytes
+	text, err := io.ReadAll(io.LimitReader(file, limit))
+	record, damage := kubelet.ParseRecord(text)
+	if damage != "" {
+		return record, damaged, err
+	}
+	return record, sound, err
+}
+
+func (r *run) rebuildRecord() error {
+	want, err := r.record()
+	if err != nil {
+		return err
+	}
+	// This can take seconds, so it comes before the look at the record.
+	identity := r.guardIdentity()
+	return r.inFolder(func(dir *fdwalk.File, task *watchdog.Task) error {
+		dropDraft := func() { _ = dir.Remove(fdwalk.Entry{Name: draftName}) } // if it stays, making the next one fails
+		dropDraft()                                                           // of a run that was killed
+		found, state, err := readRecord(dir)
+		switch {
+		case err != nil:
+			return err
+		case state == sound && (found.Driver != want.Driver || found.Handle != want.Handle):
+			return refuse("%s is whole again, and names another volume: %s of %s", r.Path, found.Handle, found.Driver)
+		case state == sound:
+			return nil
+		case !isMounted(dir, path.Base(r.point)):
+			return refuse("nothing is mounted at %s", r.point)
+		case identity != nil:
+			return identity
+		}
+		defer dropDraft()
+		return r.writeRecord(dir, want, state, task)
+	})
+}
+
+func isMounted(dir *fdwalk.File, name string) bool {
+	f, err := dir.Open(name, unix.O_PATH)
+	if err == nil {
+		f.Close()
+	}
+	return errors.Is(err, unix.EXDEV)
+}
+
+// record returns what the kubelet would have written at Path.
+func (r *run) record() (kubelet.Record, error) {
+	record := kubelet.Record{Driver: r.Driver, Handle: r.Handle}
+	switch {
+	case r.Driver == "" || r.Handle == "":
+		return record, refuse("the step does not name the driver and the handle for %s", r.Path)
+	case r.place.Driver != "" && !r.stagedAt(r.place, r.point), r.place.Driver == "" && r.place.Volume != r.Volume.Name:
+		return record, refuse("%s is not the path of the volume %q (%s of %s)", r.Path, r.Volume.Name, r.Handle, r.Driver)
+	case r.place.Role == kubelet.Staging:
+		return record, nil
+	case r.Node.Name == "":
+		return record, refuse("the step does not name the node for %s", r.Path)
+	}
+	record.Volume, record.Node, record.Mode = r.Volume.Name, r.Node.Name, "Persistent"
+	record.Attachment = "csi-" + kubelet.Hash(r.Handle+r.Driver+r.Node.Name)
+	if r.Handle == "csi-"+kubelet.Hash(r.place.PodUID+r.Volume.Name) {
+		record.Mode = "Ephemeral"
+	}
+	return record, nil
+}
+
+// stagedAt reports whether point is the staging path of the step's volume.
+func (r *run) stagedAt(place kubelet.Place, point string) bool {
+	return place.Driver == r.Driver && path.Base(path.Dir(point)) == kubelet.Hash(r.Handle)
+}
+
+// guardIdentity refuses if what is mounted beside the record shows itself to be another volume.
+func (r *run) guardIdentity() error {
+	seen, err := host.Read(r.ctx, host.Options{Roots: r.Roots})
+	if err != nil {
+		return err
+	}
+	h := seen.OnlyHost()
+	if h.Disks == nil {
+		return refusal(true, "the disks could not be read, so the one at %s may be another volume", r.point)
+	}
+	if !slices.ContainsFunc(h.Mounts, func(m *snapshot.Mount) bool { return m.Point == r.point }) {
+		return refusal(true, "%s has only just been mounted", r.point)
+	}
+	for _, m := range h.Mounts {
+		if m.Point != r.point || m.Backing.Major == 0 {
+			continue
+		}
+		comparison, err := h.Disks.Compare(device.Volume{Driver: r.Driver, Handle: r.Handle}, m.Backing)
+		if err != nil {
+			return refuse("%s of %s: %v", r.Handle, r.Driver, err)
+		} else if comparison.Relation == device.Different {
+			return refuse("the disk at %s says that it is not %s", r.point, r.Handle)
+		}
+		// Where a disk does not say who it is, the path at which its driver staged it does.
+		var own, other string
+		for _, staged := range h.Mounts {
+			if staged.Role != kubelet.Staging || staged.Device != m.Device || !staged.Whole {
+				continue
+			}
+			if place, _ := kubelet.Locate(staged.Point); r.stagedAt(place, staged.Point) {
+				own = staged.Point
+			} else if place.Driver != "" {
+				other = staged.Point
+			}
+		}
+		if own == "" && other != "" {
+			return refuse("the disk at %s is not %s: it is staged as another volume at %s", r.point, r.Handle, other)
+		}
+	}
+	return nil
+}
+
+// writeRecord links a synced draft into place, which fails if the kubelet has written its own meanwhile.
+func (r *run) writeRecord(dir *fdwalk.File, record kubelet.Record, old recordState, task *watchdog.Task) error {
+	disk := task.On(deviceAbove(dir.ProcPath("")))
+	err := disk.Wait(func() error {
+		draft, err := os.OpenFile(dir.ProcPath(draftName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644) //nolint:gosec // the kubelet's own mode
+		if err != nil {
+			return err
+		}
+		return errors.Join(json.NewEncoder(draft).Encode(record), draft.Sync(), draft.Close())
+	})
+	if err == nil && old == damaged {
+		err = r.keep(dir, fdwalk.Entry{Name: kubelet.RecordName}, task)
+	}
+	if err != nil {
+		return err
+	}
+	task.Tick()
+	if err := os.Link(dir.ProcPath(draftName), dir.ProcPath(kubelet.RecordName)); err != nil {
+		return err
+	}
+	r.changed()
+	return disk.Wait(func() error {
+		folder, err := os.Open(dir.ProcPath(""))
+		if err != nil {
+			return err
+		}
+		return errors.Join(dir.Remove(fdwalk.Entry{Name: draftName}), folder.Sync(), folder.Close())
+	})
+}

@@ -1,0 +1,139 @@
+package node
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/unmoor/unmoor/internal/fspath"
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/mount"
+	"github.com/unmoor/unmoor/teardown"
+)
+
+func (r *run) releaseMount() error {
+	all, err := r.readMounts()
+	if err != nil {
+		return err
+	}
+	m, mounted, err := r.planned(all)
+	if err != nil {
+		return err
+	}
+	if err := guardPods(r.Path); err != nil {
+		return err
+	}
+	if mounted && r.place.Role == kubelet.Staging {
+		if err := guardStaging(all, m); err != nil {
+			return err
+		}
+	}
+	// Even with the mount gone: a run that was killed may not have seen its device released.
+	return r.unmount(r.Path)
+}
+
+// guardStaging refuses if a pod that runs has the staged files mounted, in its folder or in a container.
+func guardStaging(all sightings, staging sighting) error {
+	same := all.where(func(m sighting) bool { return m.shows().within(staging.shows()) })
+	ours := same.where(sighting.ours)
+	var points []string
+	for _, m := range ours {
+		points = append(points, m.Point)
+	}
+	if err := guardPods(points...); err != nil {
+		return err
+	}
+	for _, m := range same {
+		if m.process.PodUID != "" && !ours.hasCopy(m) {
+			return refusal(leaving(m.process), "the volume at %s is also mounted at %s", staging.Point, m)
+		}
+	}
+	return nil
+}
+
+func (r *run) releaseLeftovers() error {
+	if !r.stopped {
+		return refuse("a kubelet is running at %s, or may be", r.Path)
+	}
+	table, err := mount.Read(r.ctx)
+	if err != nil {
+		return err
+	}
+	var points []string
+	for _, m := range table.Beneath(r.Path) {
+		points = append(points, m.Point)
+	}
+	if err := guardPods(points...); err != nil {
+		return err
+	}
+	for _, dir := range leftoverTrees(r.Path, points) {
+		if err := r.unmount(dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// leftoverTrees returns the fewest folders that hold all the mounts but those of the
+// kubelet's own folders, which it will need when it starts.
+func leftoverTrees(root string, points []string) []string {
+	own := slices.DeleteFunc([]string{root, root + "/pods", root + "/plugins"}, func(p string) bool { return !slices.Contains(points, p) })
+	if len(own) == 0 {
+		return []string{root}
+	}
+	var trees []string
+	for _, tree := range points {
+		if slices.Contains(own, tree) {
+			continue
+		}
+		for above := range fspath.Ancestors(tree) {
+			if !slices.ContainsFunc(own, func(p string) bool { return fspath.Within(p, above) }) {
+				tree = above
+			}
+		}
+		trees = append(trees, tree)
+	}
+	slices.Sort(trees)
+	return slices.Compact(trees)
+}
+
+func (r *run) unmount(dir string) error {
+	result, err := teardown.Unmount(r.ctx, dir, teardown.Options{Quarantine: r.Quarantine})
+	if result.Unmounted > 0 {
+		r.changed(result.Quarantined...)
+	}
+	refused, ok := errors.AsType[*teardown.RefusedError](err)
+	if !ok {
+		return err
+	}
+	var reasons []string
+	passing := true
+	for _, o := range refused.Obstacles {
+		reason, passes := explain(o)
+		reasons, passing = append(reasons, reason), passing && passes
+	}
+	return refusal(passing, "%s", strings.Join(reasons, "; "))
+}
+
+func explain(o teardown.Obstacle) (reason string, passing bool) {
+	var holders []mount.Process
+	for _, h := range o.Holders {
+		holders = append(holders, h.Process)
+	}
+	if reason = o.String(); len(holders) > 0 {
+		reason += ": held by " + describeAll(holders)
+	}
+	switch o.Reason {
+	case teardown.WriteFailed:
+		return reason + ". They can be read for as long as it stays mounted, so copy the data off, and then run: " +
+			safetext.Command("sudo", "unmoor", "unmount", o.Path, "--allow", "lossy"), false
+	case teardown.Busy:
+		// With no holder to be found, it was a call that has since returned.
+		return reason, o.Related == "" && allLeaving(holders)
+	case teardown.DeviceHeld:
+		return reason, allLeaving(holders)
+	default:
+		return reason, o.Reason == teardown.Changing
+	}
+}
