@@ -7,7 +7,6 @@ package fusectl
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strconv"
@@ -33,15 +32,12 @@ func (c *Connection) Abort() error {
 
 // Waiting counts the requests that have no answer yet. A connection that is gone has none.
 func (c *Connection) Waiting() (int, error) {
-	var text [32]byte
-	n, err := c.waiting.ReadAt(text[:], 0)
-	if n == 0 {
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
+	// The file cannot be rewound, so it is opened again through its descriptor.
+	text, err := os.ReadFile(fmt.Sprint("/proc/self/fd/", c.waiting.Fd()))
+	if err != nil || len(text) == 0 {
 		return 0, err
 	}
-	return strconv.Atoi(strings.TrimSpace(string(text[:n])))
+	return strconv.Atoi(strings.TrimSpace(string(text)))
 }
 
 // Connections are keyed by the device of their mounts.

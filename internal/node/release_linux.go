@@ -133,6 +133,8 @@ func explain(o teardown.Obstacle) (reason string, passing bool) {
 		return reason, o.Related == "" && allLeaving(holders)
 	case teardown.DeviceHeld:
 		return reason, allLeaving(holders)
+	case teardown.Hung:
+		return reason, len(holders) > 0 && allLeaving(holders)
 	default:
 		return reason, o.Reason == teardown.Changing
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/unmoor/unmoor/internal/fusectl"
 	"github.com/unmoor/unmoor/internal/procfs"
 	"github.com/unmoor/unmoor/mount"
@@ -16,8 +18,12 @@ import (
 // neither hung nor an error, the connection has died by itself.
 func (r *run) awaitSilence(m sighting, connection *fusectl.Connection, callers []int) (hung bool, err error) {
 	waiters := waitingThreads(callers)
-	shrank := make(chan bool, 1)
-	go func() { shrank <- queueShrinks(connection, r.HungAfter) }()
+	var shrank bool
+	var watching errgroup.Group
+	watching.Go(func() (err error) {
+		shrank, err = queueShrinks(connection, r.HungAfter)
+		return err
+	})
 
 	switch health, err := r.probe(m, r.HungAfter); {
 	case err != nil || health == mount.Dead:
@@ -27,7 +33,10 @@ func (r *run) awaitSilence(m sighting, connection *fusectl.Connection, callers [
 	case health != mount.Hung:
 		return false, refuse("%s cannot be asked whether it is hung: it is hidden, or closed to root", r.Path)
 	}
-	if <-shrank || waiters.anyMovedOn() {
+	if err := watching.Wait(); err != nil {
+		return false, err
+	}
+	if shrank || waiters.anyMovedOn() {
 		// A caller that was killed looks the same, so another try may get through.
 		return false, refusal(true, "%s may only be slow: other requests to its daemon ended during the wait", r.Path)
 	}
@@ -36,15 +45,15 @@ func (r *run) awaitSilence(m sighting, connection *fusectl.Connection, callers [
 
 // queueShrinks reports whether the number of unanswered requests falls within the span.
 // The span ends before the probe's, which begins later, and whose request is then withdrawn.
-func queueShrinks(connection *fusectl.Connection, span time.Duration) bool {
+func queueShrinks(connection *fusectl.Connection, span time.Duration) (bool, error) {
 	const interval = 5 * time.Millisecond
 	most := 0
 	for end := time.Now().Add(span); ; time.Sleep(interval) {
 		now, err := connection.Waiting()
-		if time.Now().After(end) {
-			return false
-		} else if err != nil || now < most {
-			return true
+		if err != nil || time.Now().After(end) {
+			return false, err
+		} else if now < most {
+			return true, nil
 		}
 		most = now
 	}
