@@ -36,9 +36,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte(appName), 0) // or else it is named after a descriptor
 	s := &server{
-		access:   func(quarantine string) node.Access { return node.Local{Quarantine: quarantine} },
-		idle:     disownWorkers,
-		patience: abandonedAfter,
+		access: func(quarantine string) node.Access { return node.Local{Quarantine: quarantine} },
+		idle:   disownWorkers,
 	}
 	return s.serve(ctx, in, out)
 }

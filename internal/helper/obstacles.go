@@ -31,7 +31,9 @@ type obstacleError struct {
 	text  string
 }
 
-func (o *obstacleError) Error() string { return safetext.Message(strings.Join(strings.Fields(o.text), " ")) }
+func (o *obstacleError) Error() string {
+	return safetext.Message(strings.Join(strings.Fields(o.text), " "))
+}
 
 func stopped(r reach, format string, args ...any) error {
 	return &obstacleError{r, fmt.Sprintf(format, args...)}

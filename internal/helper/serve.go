@@ -19,8 +19,7 @@ const windDown = 2 * time.Second
 type server struct {
 	access func(quarantine string) node.Access
 	// idle runs whenever the last call has ended, before its reply is sent.
-	idle     func()
-	patience time.Duration
+	idle func()
 
 	mu    sync.Mutex
 	calls map[uint64]context.CancelFunc
@@ -34,7 +33,7 @@ func (s *server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	s.calls, s.out = map[uint64]context.CancelFunc{}, json.NewEncoder(out)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	silence := time.AfterFunc(s.patience, func() { cancel(fmt.Errorf("heard nothing from unmoor for %v", s.patience)) })
+	silence := time.AfterFunc(abandonedAfter, func() { cancel(fmt.Errorf("heard nothing from unmoor for %v", abandonedAfter)) })
 	defer silence.Stop()
 	go func() {
 		for decoder := json.NewDecoder(in); ctx.Err() == nil; {
@@ -43,7 +42,7 @@ func (s *server) serve(ctx context.Context, in io.Reader, out io.Writer) error {
 				cancel(err)
 				return
 			}
-			silence.Reset(s.patience)
+			silence.Reset(abandonedAfter)
 			s.receive(ctx, f)
 		}
 	}()
