@@ -1,0 +1,42 @@
+package node
+
+import (
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/unmoor/unmoor/device"
+)
+
+func TestLookSurvivesEncoding(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		disk := m.Ext4(staging)
+		m.Bind(staging, podMount)
+		m.Write(otherMount+"/not-utf8-\xff", "stray")
+		m.Hold("exec 3<" + disk.Device + "; cd " + podMount)
+		volume := device.Volume{Driver: "example.test", Handle: "a", Context: map[string]string{"devicePath": disk.Device}}
+		sight, err := m.local.Look(m.Context(), "node-a", []device.Volume{volume, volume})
+		m.Must(err)
+		h := sight.Host
+		if h.Name != "node-a" || len(h.Mounts) != 2 || len(h.Usage) != 1 || h.Usage[disk.Device[len("/dev/"):]].InUse != device.Yes {
+			m.Fatalf("saw %+v", h)
+		}
+
+		var viaJSON, viaGob Sight
+		text, err := json.Marshal(sight)
+		m.Must(err)
+		m.Must(json.Unmarshal(text, &viaJSON))
+		var packed bytes.Buffer
+		m.Must(gob.NewEncoder(&packed).Encode(sight))
+		m.Must(gob.NewDecoder(&packed).Decode(&viaGob))
+		for name, got := range map[string]Sight{"JSON": viaJSON, "gob": viaGob} {
+			if diff := cmp.Diff(sight, got, cmpopts.EquateEmpty()); diff != "" {
+				m.Errorf("through %s (-sent +got):\n%s", name, diff)
+			}
+		}
+	})
+}

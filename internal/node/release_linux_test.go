@@ -1,0 +1,148 @@
+package node
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/mounttest"
+)
+
+func TestReleaseDeadFUSE(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		daemon, _ := m.stagedFUSE()
+		m.container(driverPod, "")
+		daemon.Kill()
+		m.does(m.step(finding.ReleaseMount, podMount))
+		m.expectMounted(false, podMount)
+		m.expectMounted(true, staging)
+	})
+}
+
+func TestReleaseADisk(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		disk := m.Ext4(staging)
+		subPath := "kubelet/pods/" + gonePod + "/volume-subpaths/pv-1/app/0"
+		m.Bind(staging, podMount)
+		m.Bind(staging+"/data", subPath)
+		m.container(driverPod, "")
+		for _, p := range []string{staging, subPath, podMount} {
+			m.does(m.step(finding.ReleaseMount, p))
+			m.expectMounted(false, p)
+		}
+		if !disk.Free() {
+			m.Error("the disk is still held")
+		}
+	})
+}
+
+func TestReleaseRefuses(t *testing.T) {
+	for name, c := range map[string]struct {
+		point string
+		use   func(m *machine)
+		says  string
+	}{
+		"another filesystem":    {podMount, func(m *machine) { m.Tmpfs(podMount) }, "another filesystem"},
+		"a pod that runs":       {podMount, func(m *machine) { m.Hold("").JoinPod(gonePod) }, "still runs sh"},
+		"a holder":              {podMount, func(m *machine) { m.Hold(named("backup") + "cd " + podMount) }, "backup (process"},
+		"staging for a pod":     {staging, func(m *machine) { m.Hold("").JoinPod(gonePod) }, "still runs sh"},
+		"staging for container": {staging, func(m *machine) { m.container(otherPod, m.binding(staging+"/sub")) }, otherPod},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onMachine(t, func(m *machine) {
+				m.Ext4(staging)
+				m.Bind(staging, podMount)
+				step := m.step(finding.ReleaseMount, c.point)
+				c.use(m)
+				if m.refuses(step, c.says).Passing {
+					m.Error("the refusal is a passing one")
+				}
+				m.expectMounted(true, staging, podMount)
+			})
+		})
+	}
+}
+
+// detach makes a disk fail as one does that a cloud has taken away.
+func (m *machine) detach(disk *mounttest.Disk, image string) {
+	m.Must(os.Truncate(m.Path(image), 512))
+	m.Must(exec.Command("losetup", "--set-capacity", disk.Device).Run())
+}
+
+func (m *machine) sync(p string) {
+	dir, err := os.Open(m.Path(p))
+	m.Must(err)
+	defer dir.Close()
+	m.Must(unix.Syncfs(int(dir.Fd())))
+}
+
+func TestReleaseADetachedDisk(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		disk := m.BlankExt4("image", staging)
+		m.Bind(staging, podMount)
+		m.Fill(podMount)
+		m.sync(podMount)
+		m.detach(disk, "image")
+		m.startKubelet()
+		m.does(m.step(finding.ReleaseMount, staging))
+		m.does(m.step(finding.ReleaseMount, podMount))
+		if !disk.Free() {
+			m.Error("the disk is still held")
+		}
+	})
+}
+
+func (m *machine) startKubelet() *mounttest.Process {
+	return m.Start(exec.Command("sh", "-c", named("kubelet")+"echo; read _", "--root-dir="+m.Path("kubelet")))
+}
+
+func TestReleaseKeepsWhatADetachedDiskDidNotStore(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		disk := m.BlankExt4("image", staging)
+		m.Bind(staging, podMount)
+		m.Write(podMount+"/unwritten", "the only copy")
+		m.detach(disk, "image")
+		m.does(m.step(finding.ReleaseMount, staging))
+		for range 2 { // the kernel tells of the failure only once
+			m.refuses(m.step(finding.ReleaseMount, podMount), "copy the data off", "sudo unmoor unmount ", "--allow lossy")
+		}
+		if got := m.read(podMount + "/unwritten"); got != "the only copy" {
+			m.Errorf("the file holds %q", got)
+		}
+	})
+}
+
+func TestReleaseLeftovers(t *testing.T) {
+	for name, own := range map[string][]string{"plain": nil, "on its own disks": {"kubelet", "kubelet/pods"}} {
+		t.Run(name, func(t *testing.T) {
+			onMachine(t, func(m *machine) {
+				for _, p := range own {
+					m.Tmpfs(p)
+				}
+				secret := "kubelet/pods/" + otherPod + "/volumes/kubernetes.io~secret/token"
+				disk := m.Ext4(staging)
+				m.Bind(staging, podMount)
+				m.Tmpfs(secret)
+				step := m.step(finding.ReleaseLeftovers, "kubelet")
+
+				running := m.startKubelet()
+				m.refuses(step, "a kubelet is running")
+				running.Kill()
+				pod := m.Hold("")
+				pod.JoinPod(otherPod)
+				m.refuses(step, "still runs")
+				pod.Kill()
+
+				m.does(step)
+				m.expectMounted(false, staging, podMount, secret)
+				m.expectMounted(true, own...)
+				if !disk.Free() {
+					m.Error("the disk is still held")
+				}
+			})
+		})
+	}
+}
