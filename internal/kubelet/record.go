@@ -35,3 +35,6 @@ func ParseRecord(text []byte) (found Record, damage string) {
 
 // Hash is how the kubelet makes a name of a volume's handle.
 func Hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
+
+// AttachmentName is the name of the VolumeAttachment that ties a CSI volume to a node.
+func AttachmentName(handle, driver, node string) string { return "csi-" + Hash(handle+driver+node) }

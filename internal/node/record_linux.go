@@ -104,7 +104,7 @@ func (r *run) record() (kubelet.Record, error) {
 		return record, refuse("the step does not name the node for %s", r.Path)
 	}
 	record.Volume, record.Node, record.Mode = r.Volume.Name, r.Node.Name, "Persistent"
-	record.Attachment = "csi-" + kubelet.Hash(r.Handle+r.Driver+r.Node.Name)
+	record.Attachment = kubelet.AttachmentName(r.Handle, r.Driver, r.Node.Name)
 	if r.Handle == "csi-"+kubelet.Hash(r.place.PodUID+r.Volume.Name) {
 		record.Mode = "Ephemeral"
 	}
