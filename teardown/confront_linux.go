@@ -21,8 +21,9 @@ func (e *engine) confront(s *scene, blockers []blocker, others []Obstacle, timeo
 	var abortsErr error
 	if mayForce {
 		// Before the probe: a connection's number is reused at once, its open file is not.
-		aborts, abortsErr = e.openConnections(blockers)
-		defer aborts.Close()
+		if aborts, abortsErr = e.openConnections(blockers); abortsErr == nil {
+			defer aborts.Close()
+		}
 	}
 	proven := e.examine(blockers, timeout)
 	if mayForce && len(proven) > 0 {

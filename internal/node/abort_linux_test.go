@@ -93,7 +93,7 @@ func TestAbortSparesOthers(t *testing.T) {
 				daemon, step := m.stagedFUSE()
 				c.use(m)
 				daemon.Stop()
-				if m.refuses(step, c.says).Passing {
+				if m.refuses(step, c.says) {
 					m.Error("the refusal is a passing one")
 				}
 				if daemon.Continue(); m.isDead(podMount) {
@@ -179,7 +179,7 @@ func TestAKilledHolderIsAPassingRefusal(t *testing.T) {
 			m.Error("a blocked process counts as leaving")
 		}
 		m.Must(holder.Process.Kill())
-		if !m.refuses(step, procfs.Command(holder.Process.Pid)).Passing {
+		if !m.refuses(step, procfs.Command(holder.Process.Pid)) {
 			m.Error("the refusal is not a passing one")
 		}
 		daemon.Kill()

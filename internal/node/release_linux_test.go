@@ -57,7 +57,7 @@ func TestReleaseRefuses(t *testing.T) {
 				m.Bind(staging, podMount)
 				step := m.step(finding.ReleaseMount, c.point)
 				c.use(m)
-				if m.refuses(step, c.says).Passing {
+				if m.refuses(step, c.says) {
 					m.Error("the refusal is a passing one")
 				}
 				m.expectMounted(true, staging, podMount)

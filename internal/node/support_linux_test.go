@@ -94,7 +94,7 @@ func (m *machine) skips(step finding.Step) {
 	}
 }
 
-func (m *machine) refuses(step finding.Step, words ...string) *RefusedError {
+func (m *machine) refuses(step finding.Step, words ...string) (passing bool) {
 	m.Helper()
 	report, err := m.local.Do(m.Context(), step)
 	refused, ok := errors.AsType[*RefusedError](err)
@@ -106,7 +106,7 @@ func (m *machine) refuses(step finding.Step, words ...string) *RefusedError {
 			m.Fatalf("the refusal %q does not say %q", refused.Reason, word)
 		}
 	}
-	return refused
+	return refused.Passing
 }
 
 // container runs script in a pod, in a namespace that receives the host's mounts.
