@@ -52,7 +52,9 @@ func ownCargo() (*cargo, error) {
 }
 
 func (c *cargo) command() []string {
-	return []string{"sh", "-c", fmt.Sprintf(carrierScript, int(abandonedAfter.Seconds()), c.size, Command)}
+	script := fmt.Sprintf(carrierScript, int(abandonedAfter.Seconds()), c.size, Command)
+	// The kubelet expands $(NAME) in a command, and makes one $ of two.
+	return []string{"sh", "-c", strings.ReplaceAll(script, "$", "$$")}
 }
 
 func (c *cargo) deliver(ctx context.Context, s *stream) error {
