@@ -24,7 +24,8 @@ var _ = register(check.Cause{
 	Prevent: []finding.Advice{{Text: "Give each pod that mounts the host's folders mountPropagation: HostToContainer."}},
 	Avoid: "umount -l, which reports success while writes go on, so the disk is detached in use. " +
 		"rm -rf on the pod's folder empties the volume.",
-	Stage: check.Unmount,
+	Explains: []string{attachedElsewhereID},
+	Stage:    check.Unmount,
 	Signatures: []check.Signature{
 		{Pattern: `(?:target|device) is busy|` + busy, With: unmounting, Without: `mount point busy`, Summary: stillHeld},
 		{

@@ -29,7 +29,7 @@ var _ = register(check.Cause{
 		},
 	},
 	Avoid:   "Forcing the detach without looking. The machine may be writing to the disk, and may belong to another cluster.",
-	Absorbs: []string{attachedElsewhereID},
+	Absorbs: []string{attachedElsewhereID, staleAttachmentID},
 	Stage:   check.Attach,
 	Signatures: refined(danglingSummary, danglingInText, check.Signature{
 		Pattern: `\bdangling (?:volume|disk|attach|detach)|DanglingAttachError|DanglingError`,
@@ -57,6 +57,9 @@ func nameDanglingHolder(s *check.Scene, c *check.Case, h holder) {
 
 // danglingInState finds an attach that the provider refuses for the sake of a holder which no object shows.
 func danglingInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
+	if a.Adopted {
+		return releaseUnderWay(s, a)
+	}
 	if a.Attached || a.Deleting() || a.AttachError.Message == "" || !backendHoldsIt().MatchString(a.AttachError.Message) ||
 		strings.Contains(a.AttachError.Message, recordedElsewhere) {
 		return check.Verdict{}
@@ -79,7 +82,9 @@ func danglingInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 	}
 	h := holderOf(s, a.AttachError.Message, a.Node)
 	nameDanglingHolder(s, &found, h)
+	visit := planRelease(s, chain, h, &found)
 	verdict := unlessListed(s, snapshot.KindAttachment, onceStuck(s, a.Created, found))
+	verdict.Visit = visit
 	if len(verdict.Cases) > 0 && h.machine != "" && h.node == nil && (!s.Listed[snapshot.KindNode] || !s.Listed[snapshot.KindCSINode]) {
 		verdict.Unseen = append(verdict.Unseen, "every Node and CSINode, which would show whether "+h.machine+" is a node of this cluster")
 	}

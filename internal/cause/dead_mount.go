@@ -47,6 +47,7 @@ var _ = register(check.Cause{
 	Avoid: "rm -rf on the path, which deletes real files if the mount comes back. " +
 		"Unmounting under a running pod, whose next container then writes to the node's own disk.",
 	Absorbs:    []string{"subpath-failure", "operation-pending", "unmount-not-idempotent"},
+	Explains:   []string{attachedElsewhereID},
 	Signatures: deadMountSignatures(),
 	Mount: func(s *check.Scene, m *snapshot.Mount) check.Verdict {
 		if m.Health != mount.Dead {
@@ -58,6 +59,7 @@ var _ = register(check.Cause{
 			Text:     "Once the pod has stopped, if its driver cannot unmount it:",
 			Commands: []string{"sudo unmoor unmount {path}"},
 		}}
+		planForDead(s, m, &found)
 		return check.Found(found)
 	},
 })

@@ -53,7 +53,7 @@ func underAnotherName(c *check.Case, path string) {
 func notOnTheNode(c *check.Case) {
 	c.Variant = notThere
 	c.Summary = "{volume} is recorded as attached to {node}, and its disk is not there at all"
-	c.Why = "Every disk of the node is something else. This one was detached behind Kubernetes' back, or its attach never reached the machine. " +
+	c.Why = "No disk of the node has its identity or, on Azure, its LUN. It was detached behind Kubernetes' back, or its attach never reached the machine. " +
 		"Kubernetes believes its record, so it attaches nothing, and waiting will not help. The data has not been touched."
 	c.Advice = []finding.Advice{reattachByHand}
 }
@@ -120,7 +120,7 @@ func deviceInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 	if host != nil && host.Disks != nil {
 		disks = host.Disks
 	}
-	disk := diskOf(chain.volume, a)
+	disk := chain.volume.AsDevice(a)
 	answer, err := disks.Find(disk)
 
 	found := attachmentCase(a)
@@ -133,8 +133,12 @@ func deviceInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 		found.Evidence = append(found.Evidence, stateAt(a.Source, time.Time{}, "%v", err))
 	case err != nil, host == nil || host.Disks == nil || len(mountsOf(host, chain.volume)) > 0:
 		return check.Verdict{}
+	case answer.Device == "" && answer.Verdict != device.Absent && len(s.Reports(waiters[at], devicePathMismatchID)) > 0:
+		found.Summary, found.Confidence = deviceNotFound, finding.Likely
+		found.Obstacle = "The node does not show whether it has this disk, and a disk that cannot be identified is not thereby absent."
 	case answer.Verdict == device.Absent:
 		notOnTheNode(&found)
+		planReattach(s, a, chain, &found)
 	case answer.Device != "" && len(answer.Stale) > 0:
 		underAnotherName(&found, answer.Device)
 		found.Fields["link"], found.Advice = answer.Stale[0].Path, []finding.Advice{mendLink}

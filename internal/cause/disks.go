@@ -2,7 +2,6 @@ package cause
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"strings"
 
@@ -15,23 +14,11 @@ import (
 
 const listDisks = "sudo unmoor device"
 
-// diskOf returns a PersistentVolume as the device package takes it. The attachment may be nil.
-func diskOf(volume *snapshot.Volume, a *snapshot.Attachment) device.Volume {
-	disk := device.Volume{Driver: volume.Driver, Handle: cmp.Or(volume.Handle, volume.Disk), Context: map[string]string{}}
-	if a != nil {
-		maps.Copy(disk.Context, a.Context)
-	}
-	if volume.Partition != "" {
-		disk.Context["partition"] = volume.Partition
-	}
-	return disk
-}
-
 // diskOfMount returns the volume that a mount stands for. Only the cluster knows its publish context.
 func diskOfMount(s *check.Scene, m *snapshot.Mount) device.Volume {
 	if volume := s.Volumes.Get("", m.Volume); volume != nil && volume.Handle == m.Handle {
 		if a := attachmentOn(s, volume.Name, s.Host.Name); a != nil && a.Attached {
-			return diskOf(volume, a)
+			return volume.AsDevice(a)
 		}
 	}
 	return device.Volume{Driver: cmp.Or(m.Driver, m.Plugin), Handle: m.Handle}

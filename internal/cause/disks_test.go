@@ -93,6 +93,8 @@ func TestMountsAreHeldAgainstTheirDisks(t *testing.T) {
 		"before any other error":          {nil, []*snapshot.Mount{dead, staged(ebs, volumeA, 1)}, []string{"wrong-disk", "dead-mount"}},
 		"any driver, two on one disk":     {nil, []*snapshot.Mount{staged("other.example", "one", 0), staged("other.example", "two", 0)}, []string{"wrong-disk"}},
 		"any driver, folders of one disk": {nil, []*snapshot.Mount{staged("other.example", "one", 0), folder}, nil},
+		"one of the two has the serial":   {nil, []*snapshot.Mount{staged("other.example", "vol0aaaaaaaaaaaaaaa1", 0), staged("other.example", "two", 0)}, []string{"wrong-disk"}},
+		"one handle, in two cases":        {nil, []*snapshot.Mount{staged("other.example", "G/one", 0), staged("other.example", "g/one", 0)}, nil},
 		"one volume, staged twice":        {nil, []*snapshot.Mount{staged("other.example", "one", 0), staged("other.example", "one", 0)}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {

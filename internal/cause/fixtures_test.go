@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,7 +99,7 @@ func TestEveryCauseIsCompleteAndHasAFixture(t *testing.T) {
 		if c.Title == "" || c.Why == "" || c.Avoid == "" {
 			t.Errorf("%s lacks a title, a reason or the fix to avoid", c.ID)
 		}
-		for _, absorbed := range c.Absorbs {
+		for _, absorbed := range slices.Concat(c.Absorbs, c.Explains) {
 			if !ids[absorbed] {
 				t.Errorf("%s absorbs %s, which is no cause", c.ID, absorbed)
 			}

@@ -42,7 +42,8 @@ var _ = register(check.Cause{
 	},
 	Avoid: "umount -l, which hides the mount and frees nothing, followed by a detach or a delete. " +
 		"Force-deleting the pod leaves it running beside its replacement.",
-	Absorbs: []string{"operation-pending", "busy-mount"},
+	Absorbs:  []string{"operation-pending", "busy-mount"},
+	Explains: []string{attachedElsewhereID},
 	Signatures: slices.Concat([]check.Signature{
 		{
 			Pattern: `(?:nfs|lockd): server (?P<server>\S+) not responding`,
@@ -139,5 +140,6 @@ func doesNotAnswer(s *check.Scene, m *snapshot.Mount) check.Verdict {
 			"This refuses if anything outside the folder uses the connection:",
 		Commands: []string{"sudo unmoor unmount {folder} --allow lossy"},
 	}}
+	planAbort(s, m, &found)
 	return check.Found(found)
 }

@@ -35,6 +35,7 @@ func aboutMount(s *check.Scene, m *snapshot.Mount, state string) check.Case {
 	for _, h := range m.Holders {
 		found.Evidence = append(found.Evidence, finding.Evidence{Source: fmt.Sprintf("/proc/%d", h.PID), Text: describeHolder(h)})
 	}
+	tieToCluster(s, &found)
 	return found
 }
 
@@ -88,5 +89,6 @@ func aboutVolumeDir(s *check.Scene, dir *snapshot.PodDir, volume snapshot.Volume
 	found.Confidence = finding.Certain
 	found.Subject = cmp.Or(dir.Pod, pathRef(dir.Path))
 	found.Related = []snapshot.Ref{pathRef(dir.Path)}
+	tieToCluster(s, &found)
 	return found
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
+// NodeLostID is the cause that --fenced answers.
+const NodeLostID = "node-lost"
+
 const (
 	silentNodeClue = "silent node"
 	// leaseLasts is how long a node's Lease is good for. The kubelet renews it every ten seconds.
@@ -24,7 +27,7 @@ const (
 )
 
 var _ = register(check.Cause{
-	ID:    "node-lost",
+	ID:    NodeLostID,
 	Title: "the node that holds the volume has stopped answering",
 	Why:   whyNodeLost + nodeWaitsForEver,
 	Advice: []finding.Advice{
@@ -88,6 +91,8 @@ func silenceOf(s *check.Scene, name string, pod *snapshot.Pod) *silence {
 		now = s.Now
 	}
 	stale := lease != nil && now.Sub(lease.Renewed) > leaseLasts
+	// Someone who can tell that the machine is off need not wait for more than one missed renewal.
+	stale = stale || lease != nil && s.Live && s.MayFence(name) && s.Now.Sub(lease.Renewed) >= snapshot.LeaseOverdue
 	found := silence{name: name, node: node, confidence: finding.Likely}
 	switch {
 	case node == nil && s.Listed[snapshot.KindNode]:
@@ -146,7 +151,11 @@ func (q *silence) describe() check.Case {
 }
 
 func (q *silence) verdict(s *check.Scene, since time.Time, found check.Case) check.Verdict {
+	planFailover(s, q, &found)
 	verdict := onceStuck(s, since, found)
+	if s.MayFence(q.name) && len(found.Plan) > 0 {
+		verdict = check.Found(found)
+	}
 	if q.node == nil && len(verdict.Cases) > 0 {
 		verdict.Unseen = append(verdict.Unseen, fmt.Sprintf("node %s, which would confirm that it is lost", q.name))
 	}

@@ -25,7 +25,8 @@ var _ = register(check.Cause{
 			Commands: []string{"sudo unmoor rm {folder}"},
 		},
 	},
-	Avoid: "The much-copied loop that takes each UID from the log and runs rm -rf on its folder. It empties any volume still mounted there.",
+	Avoid:    "The much-copied loop that takes each UID from the log and runs rm -rf on its folder. It empties any volume still mounted there.",
+	Explains: []string{attachedElsewhereID},
 	Signatures: []check.Signature{
 		{
 			Pattern: `orphaned pod "?(?P<uid>[^\s"]+)"? found,? but(?:.*?(?P<folder>/\S*?/pods/[\w-]+)/volume)?`,
@@ -83,6 +84,7 @@ func blockedByStrays(s *check.Scene, dir *snapshot.PodDir) check.Verdict {
 			Source: volume.Point,
 			Text:   fmt.Sprintf("nothing is mounted here, and it holds %s", strings.Join(volume.Strays, ", ")),
 		}}
+		planQuarantine(s, dir, &found)
 		verdict.Cases = append(verdict.Cases, found)
 	}
 	return verdict

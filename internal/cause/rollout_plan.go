@@ -2,7 +2,6 @@ package cause
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -86,8 +85,7 @@ func restoreStep(s *check.Scene, h finding.Handover) finding.Step {
 }
 
 func fixCommand(s *check.Scene, deployment snapshot.Ref, flags ...string) string {
-	args := slices.Concat([]string{"fix"}, inNamespace(deployment, deployment.Arg()), flags, []string{"--allow", string(finding.Disruptive)})
-	return s.Unmoor(args...)
+	return fixOf(s, deployment, append(flags, "--allow", string(finding.Disruptive))...)
 }
 
 func inNamespace(of snapshot.Ref, args ...string) []string {

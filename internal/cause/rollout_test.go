@@ -70,7 +70,7 @@ func TestDeadlockAndItsLookAlikes(t *testing.T) {
 		"the old pod may stop":       {func(s stuck) { s.deployment.MaxUnavailable = 1 }, elsewhere},
 		"the old pod is stopping":    {func(s stuck) { s.old.Deleted = s.Now }, ""},
 		"the old set is scaled down": {func(s stuck) { s.oldSet.Replicas = 0 }, elsewhere},
-		"the old node is lost":       {func(s stuck) { s.Nodes.Put(lostNode(s.old.Node)) }, "node-lost certain"},
+		"the old node is lost":       {func(s stuck) { s.Nodes.Put(lostNode(s.old.Node)) }, "node-lost certain plan"},
 		"the old pod is unreachable": {func(s stuck) { s.old.Unreachable, s.Nodes = true, snapshot.Table[*snapshot.Node]{} }, "node-lost likely"},
 		"one revision":               {func(s stuck) { s.old.Owner = s.waiter.Owner }, "shared-rwo-claim certain"},
 		"the waiter is the old one":  {func(s stuck) { s.oldSet.Revision = 3 }, elsewhere},

@@ -136,10 +136,19 @@ func staleInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 		} else if nodeMissing {
 			found.Confidence = finding.Certain
 		}
+		if nodeMissing && planForGoneNode(s, a.Node, &found) {
+			return check.Found(found)
+		}
 		return onceStuck(s, since, found)
+	case nodeMissing && s.Live && s.MayFence(a.Node):
+		found := describe(finding.Certain, "{volume} is still recorded on {node}, which is gone", "node gone", attached("there is no such node"))
+		if planForGoneNode(s, a.Node, &found) {
+			return check.Found(found)
+		}
 	case nodeMissing && waiter != nil:
 		found := describe(finding.Certain, "{volume} is still recorded on {node}, which is gone", "node gone", attached("there is no such node"))
 		found.Outlook, found.Why = awaitForcedDetach(s, waiter)
+		planForGoneNode(s, a.Node, &found)
 		return unlessListed(s, snapshot.KindNode, onceStuck(s, waiter.Since, found))
 	case a.Deleting() && clockless(s):
 		return onceStuck(s, a.Deleted, describe(finding.Possible, "the detach of {volume} from {node} has not finished", "",

@@ -21,8 +21,9 @@ var _ = register(check.Cause{
 		scanByScript,
 		{Text: "Once its pod has stopped, unmount it, and only then restart the kubelet."},
 	},
-	Avoid: "Deleting the pod's folder, or restarting the kubelet, while the volume is mounted.",
-	Stage: check.Unmount,
+	Avoid:    "Deleting the pod's folder, or restarting the kubelet, while the volume is mounted.",
+	Explains: []string{attachedElsewhereID, "dead-mount"},
+	Stage:    check.Unmount,
 	Signatures: []check.Signature{{
 		Pattern: `(?:failed to (?:open|parse|load)|error loading) volume (?:data|info)(?: file)?|UnmountVolume\.(?P<unmounter>NewUnmounter) failed.*kubernetes\.io/csi:|` +
 			`vol_data\.json\W{0,4} (?:no such file|EOF|unexpected end|invalid character)`,
@@ -53,7 +54,7 @@ func recordDamaged(s *check.Scene, dir *snapshot.PodDir) check.Verdict {
 			continue
 		}
 		// The kubelet makes the folder a moment before the record.
-		if young, stuck := s.Stuck(volume.Changed); !volume.Mounted && !stuck {
+		if young, stuck := s.Stuck(volume.Changed); !volume.Mounted && !stuck && !litters(s, dir, volume) {
 			verdict.Recheck = young.Recheck
 			continue
 		}
@@ -70,6 +71,7 @@ func recordDamaged(s *check.Scene, dir *snapshot.PodDir) check.Verdict {
 		} else {
 			found.Severity = finding.Warning
 		}
+		planForRecord(s, dir, volume, &found)
 		verdict.Cases = append(verdict.Cases, found)
 	}
 	return verdict

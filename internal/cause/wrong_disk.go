@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"path"
+	"strings"
 
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/check"
@@ -81,6 +83,14 @@ func onAnotherDisk(s *check.Scene, m *snapshot.Mount) check.Verdict {
 	return check.Found(found)
 }
 
+// twoVolumes is false for one disk in two spellings, or under two drivers while it
+// migrates, and where the disk's own word has already shown which mount is wrong.
+func twoVolumes(s *check.Scene, a, b *snapshot.Mount) bool {
+	first, second := compareMount(s, a).Relation, compareMount(s, b).Relation
+	oneName := strings.EqualFold(path.Base(a.Handle), path.Base(b.Handle)) && first == device.Same && second == device.Same
+	return a.Driver == b.Driver && !strings.EqualFold(a.Handle, b.Handle) && !oneName && first != device.Different && second != device.Different
+}
+
 // twoVolumesOnOneDisk needs no identity, so it serves every driver: of two
 // volumes that are staged from one whole device, at least one is wrong.
 func twoVolumesOnOneDisk(s *check.Scene, host *snapshot.Host) check.Verdict {
@@ -95,9 +105,7 @@ func twoVolumesOnOneDisk(s *check.Scene, host *snapshot.Host) check.Verdict {
 			first[m.Backing] = m
 			continue
 		}
-		// One disk can have two spellings, and two drivers while it migrates.
-		if other.Handle == m.Handle || other.Driver != m.Driver ||
-			compareMount(s, m).Relation != device.Undecided || compareMount(s, other).Relation != device.Undecided {
+		if !twoVolumes(s, other, m) {
 			continue
 		}
 		for _, one := range []*snapshot.Mount{other, m} {

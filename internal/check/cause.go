@@ -32,6 +32,8 @@ type Cause struct {
 
 	// Absorbs lists the more general causes that this one explains.
 	Absorbs []string
+	// Explains is like Absorbs, for cases that were seen on a node and so name their pods and volumes for sure.
+	Explains []string
 	// Symptom marks a cause that yields to any other about the same pod.
 	Symptom bool
 
@@ -45,6 +47,7 @@ type Cause struct {
 	Claim      func(*Scene, *snapshot.Claim) Verdict
 	Volume     func(*Scene, *snapshot.Volume) Verdict
 	Attachment func(*Scene, *snapshot.Attachment) Verdict
+	Node       func(*Scene, *snapshot.Node) Verdict
 	Host       func(*Scene, *snapshot.Host) Verdict
 	Kubelet    func(*Scene, *snapshot.Kubelet) Verdict
 	Mount      func(*Scene, *snapshot.Mount) Verdict
@@ -89,7 +92,12 @@ type Verdict struct {
 	// Recheck is when a state that is too young to judge will count as stuck.
 	Recheck time.Time
 	Unseen  []string
+	// Visit names the nodes whose own half would settle a case, beyond those in its chain. It may hold [EveryNode].
+	Visit []string
 }
+
+// EveryNode stands for all the nodes of the cluster.
+const EveryNode = "*"
 
 // Found returns the verdict that there is this one trouble.
 func Found(c Case) Verdict { return Verdict{Cases: []Case{c}} }

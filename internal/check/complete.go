@@ -14,7 +14,7 @@ import (
 // empty, and the placeholders are filled in.
 func (s *Scene) Complete(cause *Cause, c Case) finding.Finding {
 	f := c.Finding
-	f.Cause, f.Harming = cause.ID, cause.Harming
+	f.Cause, f.Harming, f.Node = cause.ID, cause.Harming, safetext.Line(c.About.Node)
 	f.Severity = cmp.Or(f.Severity, cause.Severity, finding.Error)
 	f.Outlook = cmp.Or(f.Outlook, cause.Outlook, finding.Act)
 	f.Link = cmp.Or(f.Link, cause.Link, s.failedStage(cause, c.Message).link())

@@ -18,12 +18,14 @@ type Diagnosis struct {
 	Unseen   []string
 	// Recheck is the earliest time at which waiting alone could change the result.
 	Recheck time.Time
+	// Visit names the nodes that checks would like to see.
+	Visit []string
 }
 
 // Diagnose runs every check on every subject.
 func (s *Scene) Diagnose() Diagnosis {
 	d := Diagnosis{Unseen: slices.Clone(s.Unseen)}
-	pods, deployments := s.Pods.All(), s.Deployments.All()
+	pods, deployments, nodes := s.Pods.All(), s.Deployments.All(), s.Nodes.All()
 	claims, volumes, attachments := s.Claims.All(), s.Volumes.All(), s.Attachments.All()
 	var troubles []*trouble
 	for _, cause := range s.catalog.causes {
@@ -34,6 +36,7 @@ func (s *Scene) Diagnose() Diagnosis {
 			run(s, cause.Claim, claims),
 			run(s, cause.Volume, volumes),
 			run(s, cause.Attachment, attachments),
+			run(s, cause.Node, nodes),
 			s.onHosts(cause),
 			run(s, cause.Sighting, s.Sightings),
 			s.readMessages(cause),
@@ -105,6 +108,7 @@ func run[T any](s *Scene, check func(*Scene, T) Verdict, subjects []T) []Verdict
 const maxUnseen = 400
 
 func (d *Diagnosis) note(v Verdict) {
+	d.Visit = append(d.Visit, v.Visit...)
 	for _, unseen := range v.Unseen {
 		if len(d.Unseen) < maxUnseen && !slices.Contains(d.Unseen, unseen) {
 			d.Unseen = append(d.Unseen, unseen)

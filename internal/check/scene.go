@@ -19,7 +19,26 @@ type Settings struct {
 	Program []string
 	// Connection holds the flags that make a suggested command reach the same cluster.
 	Connection []string
+	// Helper holds the flags that say how nodes are reached, if any were given.
+	Helper []string
+
+	// Fenced are the nodes that the operator vouches are off. With FenceCheck, any node can be asked about.
+	Fenced     []string
+	FenceCheck bool
+	// Released are the nodes on which, the operator vouches, nothing uses a dangling disk.
+	Released []string
 }
+
+// HelperFlags returns the user's own, or a place for them.
+func (s Settings) HelperFlags() []string {
+	if len(s.Helper) > 0 {
+		return s.Helper
+	}
+	return []string{"--image", "IMAGE"}
+}
+
+// MayFence reports whether there is a way to learn that the node is off.
+func (s Settings) MayFence(node string) bool { return s.FenceCheck || slices.Contains(s.Fenced, node) }
 
 // Unmoor returns a command line of unmoor's that talks to the cluster.
 func (s Settings) Unmoor(args ...string) string {

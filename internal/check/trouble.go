@@ -186,6 +186,9 @@ func (t *trouble) names() []string {
 // explains gives the benefit of the doubt: a paste seldom names the pod on
 // every line, so two troubles are apart only if their names show it.
 func (t *trouble) explains(general *trouble) bool {
+	if t.Message == nil && slices.Contains(t.cause.Explains, general.cause.ID) {
+		return overlap(t.pods, general.pods) || overlap(t.volumes, general.volumes)
+	}
 	if !slices.Contains(t.cause.Absorbs, general.cause.ID) && (!general.cause.Symptom || t.cause.Symptom) {
 		return false
 	}

@@ -44,9 +44,9 @@ environment value or command line, and credentials in messages are redacted.
 				return err
 			}
 			var builder bundle.Builder
-			s.options.Keep = builder.Keep
+			s.Options.Keep = builder.Keep
 			done := a.showProgress(s)
-			facts, err := s.Read(cmd.Context(), s.scope, s.options)
+			facts, err := s.Cluster.Read(cmd.Context(), s.scope, s.Options)
 			done()
 			if err != nil {
 				return err

@@ -2,9 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -13,6 +13,9 @@ import (
 
 	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/examine"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/helper"
 	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
@@ -68,12 +71,15 @@ func (c *clusterFlags) repeat() []string {
 
 // session is a cluster, and the part of it that the user asked about.
 type session struct {
-	*cluster.Cluster
-	scope    cluster.Scope
-	settings check.Settings
+	examine.Examiner
+	scope cluster.Scope
 	// context is the name of the kubectl context, or else the server's address.
 	context string
-	options cluster.Options
+	config  *rest.Config
+	// helpers is nil unless nodes are reached.
+	helpers *helper.Pods
+	// wantsNodes is true if the user asked for them.
+	wantsNodes bool
 }
 
 // open takes the command's arguments: none, TYPE/NAME, or TYPE NAME.
@@ -89,8 +95,8 @@ func (c *clusterFlags) open(args []string) (*session, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
 	}
-	s := &session{settings: c.settings(c.repeat()...), context: cmp.Or(*c.config.Context, raw.CurrentContext)}
-	s.options.Matcher = cause.Catalog()
+	s := &session{context: cmp.Or(*c.config.Context, raw.CurrentContext)}
+	s.Settings, s.Options.Matcher = c.settings(c.repeat()...), cause.Catalog()
 	// With nothing to go by, client-go would try localhost:8080.
 	if _, err := rest.InClusterConfig(); err != nil && *c.config.APIServer == "" && cmp.Or(s.context, *c.config.ClusterName) == "" {
 		if len(raw.Contexts) > 0 {
@@ -118,22 +124,31 @@ func (c *clusterFlags) open(args []string) (*session, error) {
 	if s.scope.Selector = c.selector; c.selector != "" && s.scope.Target.Name != "" {
 		return nil, errors.New("give a TYPE/NAME or -l, not both")
 	}
+	s.config = config
 	s.Cluster, err = cluster.Connect(config)
 	return s, err
 }
 
-func (s *session) look(ctx context.Context, scope cluster.Scope) (*check.Scene, error) {
-	facts, err := s.Read(ctx, scope, s.options)
-	if err != nil {
-		return nil, err
-	}
-	return cause.Catalog().Scene(facts, s.settings), nil
-}
+var errNoLiveNode = errors.New("no node is answering")
 
-func (s *session) diagnose(ctx context.Context, scope cluster.Scope) (check.Diagnosis, error) {
-	scene, err := s.look(ctx, scope)
-	if err != nil {
-		return check.Diagnosis{}, err
+// diagnosisOf also says which nodes would tell more, if none was visited.
+func (s *session) diagnosisOf(seen examine.Result) check.Diagnosis {
+	diagnosis := seen.Diagnose()
+	if s.Nodes != nil {
+		return diagnosis
 	}
-	return scene.Diagnose(), nil
+	var names []string
+	for _, f := range diagnosis.Findings {
+		if f.Outlook == finding.Collect && f.Node != "" && !slices.Contains(names, f.Node) {
+			names = append(names, f.Node)
+		}
+	}
+	if s.wantsNodes && len(names) == 0 {
+		names = examine.ChainNodes(s.scope, seen.Scene)
+	}
+	if len(names) > 0 || s.wantsNodes {
+		diagnosis.Unseen = append(diagnosis.Unseen, "the mounts of "+cmp.Or(examine.Some(names), "the nodes")+": give "+
+			"--image or --carrier-image to have unmoor look. Or, on the node, run: sudo unmoor scan")
+	}
+	return diagnosis
 }

@@ -12,34 +12,61 @@ TYPE/NAME or -l it takes the whole namespace.`
 
 func (a *app) doctorCommand() *cobra.Command {
 	var flags clusterFlags
+	var nodes nodeFlags
+	var inspect, preflight bool
 	cmd := &cobra.Command{
 		Use:   "doctor [TYPE/NAME]",
 		Short: "Diagnose a live cluster; changes nothing",
 		Long: `Diagnose a live cluster from the state of its objects. It only reads, and never
 reads a Secret.
 
+--inspect-nodes adds the kernel's half: mounts, folders and disks. For that it
+starts a short-lived privileged pod, of --image or --carrier-image, on the nodes
+of the chain, or with no TYPE/NAME on every live node.
+
+--preflight diagnoses nothing. It says which repairs you could run in an
+incident and what is missing, and exits 1 if anything is.
+
 ` + targetHelp + "\n\n" + exitCodeHelp,
 		Example: `  unmoor doctor -n shop
   unmoor doctor -n shop deployment/db
   unmoor doctor node/worker-3
   unmoor doctor -A -l app=db
-  unmoor doctor -A -o json`,
+  unmoor doctor -A -o json
+  unmoor doctor -n shop pod/db-0 --inspect-nodes --carrier-image busybox
+  unmoor doctor -A --preflight --carrier-image busybox`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := flags.open(args)
 			if err != nil {
 				return err
 			}
+			dismiss, err := a.reachNodes(s, nodes)
+			if err != nil {
+				return err
+			}
+			defer dismiss()
+			if s.wantsNodes = inspect; preflight {
+				return a.preflight(cmd.Context(), s, flags.format)
+			}
 			done := a.showProgress(s)
-			diagnosis, err := s.diagnose(cmd.Context(), s.scope)
+			seen, err := s.Look(cmd.Context(), s.scope)
 			done()
 			if err != nil {
 				return err
 			}
-			return a.show(flags.format, document(diagnosis))
+			err = a.show(flags.format, document(s.diagnosisOf(seen)))
+			// Finding nothing on nodes that were not seen is no clean bill.
+			if err == nil && (len(seen.Unreached) > 0 || inspect && !nodes.given()) {
+				return errCannotRun
+			}
+			return err
 		},
 	}
 	flags.offer(report.YAML, report.HTML)
 	flags.bind(cmd.Flags())
 	flags.bindSelector(cmd.Flags())
+	nodes.bind(cmd.Flags())
+	cmd.Flags().BoolVar(&inspect, "inspect-nodes", false, "also look at the nodes' mounts and disks; an image implies it")
+	cmd.Flags().BoolVar(&preflight, "preflight", false, "say which repairs could be run, and what is missing")
 	return cmd
 }

@@ -2,67 +2,129 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/unmoor/unmoor/internal/fence"
 	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/teardown"
 )
 
-const defaultTimeout = 5 * time.Minute
+const (
+	defaultTimeout      = 5 * time.Minute
+	defaultFenceTimeout = 20 * time.Second
+)
 
 type fixFlags struct {
 	clusterFlags
 	changeFlags
-	all        bool
+	nodes      nodeFlags
+	all, local bool
+	roots      []string
 	undo       bool
 	noRollback bool
 	allow      allowFlag
 	timeout    time.Duration
+
+	fenced, released []string
+	fenceCommand     string
+	fenceTimeout     time.Duration
 }
 
 func (a *app) fixCommand() *cobra.Command {
 	var flags fixFlags
 	cmd := &cobra.Command{
-		Use:   "fix (TYPE/NAME | --all | -A)",
+		Use:   "fix (TYPE/NAME | --all | -A | --local)",
 		Short: "Plan a repair, show it, ask, apply it and verify the result",
 		Long: `Diagnose, show the plan, ask, apply it, and wait until the workload is back.
+Each step looks again just before it acts. A run that was killed can simply be
+run again.
 
-A step that stops a running pod needs --allow disruptive. Before it stops one,
-unmoor proves that the successor's images, Secrets and ConfigMaps can be had. If
-the successor is still not Ready within --timeout, the old revision is brought
-back. A run that was killed can simply be run again.
+A step that stops a running pod needs --allow disruptive, and one that may drop
+unstored writes needs --allow lossy. To take disks from a node that cannot
+answer, see that it is off, and give --fenced or --fence-command.
+
+Mounts and folders show only on their node. With --image or --carrier-image,
+unmoor starts a short-lived privileged pod there.
 
 ` + exitCodeHelp,
 		Example: `  unmoor fix -n shop deployment/db --dry-run
   unmoor fix -n shop deployment/db --allow disruptive
-  unmoor fix -n shop deployment/db --undo --allow disruptive`,
+  unmoor fix -n shop pod/db-0 --carrier-image busybox --allow lossy
+  unmoor fix node/worker-3 --fenced worker-3
+  sudo unmoor fix --local`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch named := len(args) > 0; {
-			case named && flags.all:
-				return errors.New("give a TYPE/NAME or --all, not both")
-			case !named && !flags.all && !flags.allNamespaces:
-				return errors.New("say what to fix: a TYPE/NAME, --all for the namespace, or -A for the cluster")
-			case flags.timeout <= 0:
-				return errors.New("--timeout must be more than zero")
+			if err := flags.validate(args); err != nil {
+				return err
 			}
-			s, err := flags.open(args)
+			run := &fixRun{app: a, flags: &flags}
+			if flags.local {
+				return run.onThisMachine(cmd.Context())
+			}
+			var err error
+			if flags.fenceCommand != "" {
+				if run.fenceCommand, err = fence.ParseCommand(flags.fenceCommand, flags.fenceTimeout); err != nil {
+					return fmt.Errorf("cannot use --fence-command: %w", err)
+				}
+			}
+			if run.session, err = flags.open(args); err != nil {
+				return err
+			}
+			if flags.undo && run.scope.Target.Kind != snapshot.KindDeployment {
+				return errors.New("--undo takes one deployment/NAME")
+			}
+			done, err := a.reachNodes(run.session, flags.nodes)
 			if err != nil {
 				return err
 			}
-			if flags.undo && s.scope.Target.Kind != snapshot.KindDeployment {
-				return errors.New("--undo takes one deployment/NAME")
-			}
-			return (&fixRun{app: a, session: s, flags: &flags}).run(cmd.Context())
+			defer done()
+			return run.onCluster(cmd.Context())
 		},
 	}
 	set := cmd.Flags()
 	flags.clusterFlags.bind(set)
 	flags.changeFlags.bind(set)
+	flags.nodes.bind(set)
 	set.BoolVar(&flags.all, "all", false, "everything in the namespace")
+	set.BoolVar(&flags.local, "local", false, "this machine, with no API server")
+	set.StringArrayVar(&flags.roots, "kubelet-root", nil, "with --local, look at this `FOLDER` and search for no other; may be repeated")
+	set.StringVar(&flags.nodes.Quarantine, "quarantine", teardown.DefaultQuarantine, "the `FOLDER` on a node that takes its stray files")
 	set.BoolVar(&flags.undo, "undo", false, "bring back the revision that an earlier fix retired")
 	set.BoolVar(&flags.noRollback, "no-rollback", false, "never go back to the old revision, even if the new one does not start")
-	set.Var(&flags.allow, "allow", "accept steps of this risk: disruptive (stops a running pod) or lossy")
+	set.Var(&flags.allow, "allow", "accept steps of this risk: disruptive (stops a running pod) or lossy (may drop unstored writes)")
+	set.StringSliceVar(&flags.fenced, "fenced", nil, "vouch that this `NODE` is off, and stays off")
+	set.StringVar(&flags.fenceCommand, "fence-command", "", "a `COMMAND` that exits 0 only if the machine in $UNMOOR_NODE and $UNMOOR_PROVIDER_ID is off")
+	set.DurationVar(&flags.fenceTimeout, "fence-timeout", defaultFenceTimeout, "how long the fence command may take")
+	set.StringSliceVar(&flags.released, "released", nil, "vouch that nothing on this `NODE` uses a dangling disk that unmoor cannot identify")
 	set.DurationVar(&flags.timeout, "timeout", defaultTimeout, "how long to wait for the workload to come back")
+	for _, other := range []string{"all", "all-namespaces", "undo", "fenced", "fence-command", "released", "image", "carrier-image"} {
+		cmd.MarkFlagsMutuallyExclusive("local", other)
+	}
 	return cmd
+}
+
+func (f *fixFlags) validate(args []string) error {
+	switch named := len(args) > 0; {
+	case named && f.all:
+		return errors.New("give a TYPE/NAME or --all, not both")
+	case named && f.local:
+		return errors.New("give a TYPE/NAME or --local, not both")
+	case !named && !f.all && !f.allNamespaces && !f.local:
+		return errors.New("say what to fix: a TYPE/NAME, --all for the namespace, -A for the cluster, or --local for this machine")
+	case len(f.roots) > 0 && !f.local:
+		return errors.New("--kubelet-root goes with --local")
+	case f.timeout <= 0, f.fenceTimeout <= 0:
+		return errors.New("--timeout and --fence-timeout must be more than zero")
+	}
+	for _, nodes := range [][]string{f.fenced, f.released} {
+		for i, name := range nodes {
+			if nodes[i] = strings.TrimPrefix(name, "node/"); nodes[i] == "" || strings.Contains(nodes[i], "/") {
+				return fmt.Errorf("%q is not the name of a node", name)
+			}
+		}
+	}
+	return nil
 }

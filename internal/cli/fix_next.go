@@ -8,10 +8,38 @@ import (
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/repair"
+	"github.com/unmoor/unmoor/teardown"
 )
 
 // report adds to an applied plan's outcome what the user can do next.
 func (r *fixRun) report(f finding.Finding, o repair.Outcome) {
+	if f.Plan[0].Handover != (finding.Handover{}) {
+		r.reportRollout(f, o)
+		return
+	}
+	switch o.Result {
+	case repair.Done:
+		o.Reason = "every step is done, and verified."
+		if workload := f.Plan.Workload(); workload.Name != "" {
+			o.Reason = fmt.Sprintf("the volume is free, and %s has the Ready pods that it asks for.", workload.Arg())
+		}
+		if at := slices.IndexFunc(f.Plan, func(s finding.Step) bool { return s.Action == finding.TaintNode }); at >= 0 {
+			node := f.Plan[at].Target.Node
+			o.Reason += fmt.Sprintf(" The taint stays on %s. Once the machine has been restarted, this checks it and removes the taint:", node.Name)
+			o.Next = []string{r.Settings.Unmoor(slices.Concat([]string{"fix", node.Arg()}, r.Settings.HelperFlags())...)}
+		}
+	case repair.Refused:
+		o.Reason = strings.TrimSuffix(o.Reason, ".") + ". Nothing was changed. To see how things stand:"
+		o.Next = []string{r.again("doctor")}
+	case repair.Failed:
+		o.Reason = strings.TrimSuffix(o.Reason, ".") + ". To carry on:"
+		o.Next = []string{r.fixAgain(f.Plan, r.flags.yes)}
+	default:
+	}
+	r.record(o)
+}
+
+func (r *fixRun) reportRollout(f finding.Finding, o repair.Outcome) {
 	h := f.Plan[0].Handover
 	target := []string{"-n", h.Deployment.Namespace, h.Deployment.Arg()}
 	fix := slices.Concat([]string{"fix"}, target, []string{"--allow", string(finding.Disruptive)})
@@ -20,20 +48,20 @@ func (r *fixRun) report(f finding.Finding, o repair.Outcome) {
 		o.Reason = fmt.Sprintf("%s is Ready, on revision %s.", h.Deployment.Arg(), h.To.Name)
 	case repair.RolledBack:
 		o.Reason += ". Helm or a GitOps tool still has the failed revision on record: mend or revert it there."
-		o.Next = []string{r.settings.Kubectl("-n", h.To.Namespace, "describe", h.To.Arg())}
+		o.Next = []string{r.Settings.Kubectl("-n", h.To.Namespace, "describe", h.To.Arg())}
 	case repair.Refused:
 		o.Reason += ". No running pod was touched. Once that is put right, run:"
-		o.Next = []string{r.fixAgain(f.Plan.Needs(nil), r.flags.yes)}
+		o.Next = []string{r.fixAgain(f.Plan, r.flags.yes)}
 		if o.Action == finding.CheckWayBack {
 			o.Reason = strings.TrimSuffix(o.Reason, ":") + " the first of these. The second goes ahead without a way back:"
 			o.Next = append(o.Next, o.Next[0]+" --no-rollback")
 		}
 	case repair.Partial:
 		o.Reason += ". Replicas on different nodes cannot share this volume: scale to one, or give each its own. To go back:"
-		o.Next = []string{r.settings.Unmoor(append(fix, "--undo")...)}
+		o.Next = []string{r.Settings.Unmoor(append(fix, "--undo")...)}
 	case repair.Failed:
 		o.Reason += ". To carry on, or to go back:"
-		o.Next = []string{r.settings.Unmoor(slices.Concat(fix, r.manner())...), r.settings.Unmoor(append(fix, "--undo")...)}
+		o.Next = []string{r.Settings.Unmoor(slices.Concat(fix, r.manner())...), r.Settings.Unmoor(append(fix, "--undo")...)}
 	case repair.Cleared, repair.Planned:
 	}
 	r.record(o)
@@ -50,8 +78,19 @@ func (r *fixRun) record(o repair.Outcome) {
 
 // again returns a command line for the same part of the same cluster.
 func (r *fixRun) again(command string, flags ...string) string {
+	if r.flags.local {
+		return r.againHere(command, flags)
+	}
+	flags = append(flags, r.Settings.Helper...)
+	if command == "doctor" { // it moves no files
+		if at := slices.Index(flags, "--quarantine"); at >= 0 {
+			flags = slices.Delete(flags, at, at+2)
+		}
+	}
 	args := []string{command, "-n", r.scope.Namespace}
 	switch {
+	case r.scope.Namespace == "" && r.scope.Target.Name != "":
+		args = []string{command, r.scope.Target.Arg()}
 	case r.scope.Namespace == "":
 		args = []string{command, "-A"}
 	case r.scope.Target.Name != "":
@@ -62,16 +101,38 @@ func (r *fixRun) again(command string, flags ...string) string {
 	if r.flags.stuckAfter != check.DefaultStuckAfter {
 		flags = append(flags, "--stuck-after", r.flags.stuckAfter.String())
 	}
-	return r.settings.Unmoor(append(args, flags...)...)
+	return r.Settings.Unmoor(append(args, flags...)...)
 }
 
-func (r *fixRun) fixAgain(risks []finding.Risk, yes bool) string {
+func (r *fixRun) againHere(command string, flags []string) string {
+	args := append([]string{"fix", "--local"}, flags...)
+	if command == "doctor" {
+		args = []string{"scan"}
+	} else if quarantine := r.flags.nodes.Quarantine; quarantine != teardown.DefaultQuarantine {
+		args = append(args, "--quarantine", quarantine)
+	}
+	for _, root := range r.flags.roots {
+		args = append(args, "--kubelet-root", root)
+	}
+	return "sudo " + r.Settings.Unmoor(args...)
+}
+
+// fixAgain returns the command that has every permission which the plan needs.
+func (r *fixRun) fixAgain(plan finding.Plan, yes bool) string {
 	var flags []string
 	if r.flags.undo {
 		flags = append(flags, "--undo")
 	}
-	if len(risks) > 0 {
+	if risks := plan.Needs(nil); len(risks) > 0 {
 		flags = append(flags, "--allow", join(risks, ","))
+	}
+	if fences := plan.Fences(); len(fences) > 0 && r.flags.fenceCommand != "" {
+		flags = append(flags, "--fence-command", r.flags.fenceCommand)
+	} else if len(fences) > 0 {
+		flags = append(flags, "--fenced", join(fences, ","))
+	}
+	if len(r.flags.released) > 0 {
+		flags = append(flags, "--released", join(r.flags.released, ","))
 	}
 	flags = append(flags, r.manner()...)
 	if yes {

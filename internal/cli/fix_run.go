@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/fence"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/report"
@@ -20,32 +20,30 @@ import (
 type fixRun struct {
 	*app
 	*session
-	flags  *fixFlags
-	out    *report.Printer
-	runner *repair.Runner
-	result report.Repairs
+	flags        *fixFlags
+	fenceCommand fence.Command
+	out          *report.Printer
+	runner       *repair.Runner
+	result       report.Repairs
+	// doubt refuses the whole run, and unreached are the nodes on which no helper could run.
+	doubt     *repair.Outcome
+	unreached []string
 }
 
-func (r *fixRun) run(ctx context.Context) error {
-	diagnosis, err := r.plan(ctx)
-	if err != nil {
-		return err
-	}
+func (r *fixRun) run(ctx context.Context, diagnosis check.Diagnosis) error {
 	if r.flags.noRollback {
 		for i, f := range diagnosis.Findings {
 			diagnosis.Findings[i].Plan = f.Plan.WithoutFallback()
 		}
 	}
 	r.out = r.printer(r.flags.narration(r.Streams))
-	r.runner = &repair.Runner{
-		Client: r.Client, Now: r.Now, Timeout: r.flags.timeout, Progress: r.printer(r.Err).Progress,
-		Diagnose: func(ctx context.Context, target snapshot.Ref) ([]finding.Finding, error) {
-			again, err := r.diagnose(ctx, cluster.Scope{Namespace: target.Namespace, Target: target})
-			return again.Findings, err
-		},
-	}
+	r.runner.Timeout, r.runner.Progress = r.flags.timeout, r.printer(r.Err).Progress
 	r.result = report.Repairs{Diagnosis: document(diagnosis), Context: r.context, Remaining: diagnosis.Findings}
-	r.out.Plans(r.result.Diagnosis, r.context)
+	where := "in context " + r.context
+	if r.flags.local {
+		where = "on this machine"
+	}
+	r.out.Plans(r.result.Diagnosis, where)
 
 	permitted, err := r.vet(ctx, diagnosis.Findings)
 	if err == nil {
@@ -57,40 +55,25 @@ func (r *fixRun) run(ctx context.Context) error {
 	has := func(results ...repair.Result) bool {
 		return slices.ContainsFunc(r.result.Repairs, func(o repair.Outcome) bool { return slices.Contains(results, o.Result) })
 	}
-	switch {
+	switch blind := len(r.unreached) > 0 && len(r.result.Repairs) == 0; {
 	case err != nil:
 		return err
-	case has(repair.Refused):
+	case has(repair.Refused), blind && len(r.result.Remaining) > 0:
 		return errRefused
+	case blind:
+		return errCannotRun
 	case has(repair.Failed, repair.RolledBack, repair.Partial), len(r.result.Remaining) > 0:
 		return errUnresolved
 	}
 	return nil
 }
 
-func (r *fixRun) plan(ctx context.Context) (check.Diagnosis, error) {
-	if !r.flags.undo {
-		return r.diagnose(ctx, r.scope)
-	}
-	scene, err := r.look(ctx, r.scope)
-	if err != nil {
-		return check.Diagnosis{}, err
-	}
-	diagnosis := scene.Diagnose()
-	if undo, ok := cause.Undo(scene, r.scope.Target); ok {
-		diagnosis.Findings = []finding.Finding{undo}
-		return diagnosis, nil
-	}
-	r.printer(r.Err).Progress(fmt.Sprintf("nothing to undo: no revision of %s is retired", r.scope.Target.Arg()))
-	// Whatever else is wrong is shown, but repairing it is not what was asked.
-	for i := range diagnosis.Findings {
-		diagnosis.Findings[i].Plan, diagnosis.Findings[i].Obstacle = finding.Plan{}, ""
-	}
-	return diagnosis, nil
-}
-
 // vet returns the findings whose plans may go ahead, and says why the others may not.
 func (r *fixRun) vet(ctx context.Context, findings []finding.Finding) ([]finding.Finding, error) {
+	if r.doubt != nil {
+		r.record(*r.doubt)
+		return nil, nil
+	}
 	var permitted []finding.Finding
 	for _, f := range findings {
 		if f.Obstacle != "" {
@@ -99,12 +82,16 @@ func (r *fixRun) vet(ctx context.Context, findings []finding.Finding) ([]finding
 		if len(f.Plan) == 0 {
 			continue
 		}
-		next := r.fixAgain(f.Plan.Needs(nil), r.flags.yes)
+		next := r.fixAgain(f.Plan, r.flags.yes)
+		unfenced := slices.DeleteFunc(f.Plan.Fences(), r.Settings.MayFence)
 		switch missing, err := f.Plan.Needs(r.flags.allow), r.runner.Vet(ctx, f.Plan); {
 		case repair.IsRefusal(err):
 			r.conclude(f, repair.Refused, fmt.Sprintf("%v. Nothing was changed. With those rights, run:", err), next)
 		case err != nil:
 			return nil, err
+		case len(unfenced) > 0:
+			r.conclude(f, repair.Refused, fmt.Sprintf("this plan needs --fenced %s or --fence-command. A node that is only cut off looks just "+
+				"like this, and still writes. Nothing was changed. Once you have seen that the machine is off:", unfenced[0]), next)
 		case len(missing) > 0:
 			r.conclude(f, repair.Refused, fmt.Sprintf("this plan needs --allow %s. Nothing was changed.", join(missing, ",")), next)
 		case r.flags.dryRun:
@@ -126,7 +113,7 @@ func (r *fixRun) apply(ctx context.Context, findings []finding.Finding) error {
 	}
 	if err := r.confirm(ctx, r.flags.changeFlags, question); err != nil {
 		for _, f := range findings {
-			r.conclude(f, repair.Refused, err.Error()+". Nothing was changed.", r.fixAgain(f.Plan.Needs(nil), errors.Is(err, errNoTerminal)))
+			r.conclude(f, repair.Refused, err.Error()+". Nothing was changed.", r.fixAgain(f.Plan, errors.Is(err, errNoTerminal)))
 		}
 		return ctx.Err()
 	}
@@ -136,22 +123,35 @@ func (r *fixRun) apply(ctx context.Context, findings []finding.Finding) error {
 			return ctx.Err()
 		}
 	}
-	after, err := r.diagnose(ctx, r.afterScope(findings))
+	after, err := r.lookAgain(ctx, findings[0].Plan)
 	if err != nil {
-		r.printer(r.Err).Progress(fmt.Sprintf("could not look again: %v", err))
+		r.runner.Progress(fmt.Sprintf("could not look again: %v", err))
 		return errUnresolved
 	}
-	r.result.Remaining = after.Findings
-	r.out.Remaining(after.Findings)
+	r.result.Remaining = after
+	r.out.Remaining(after)
 	return nil
 }
 
-// afterScope is what to look at when the repairs are over. A pod or ReplicaSet
-// that was named may be gone by then, and its Deployment stands for it.
-func (r *fixRun) afterScope(repaired []finding.Finding) cluster.Scope {
-	scope := r.scope
-	if scope.Target.Kind == snapshot.KindPod || scope.Target.Kind == snapshot.KindReplicaSet {
-		scope.Target = repaired[0].Plan[0].Handover.Deployment.Ref
+// lookAgain returns what is wrong once the repairs are over. A pod or ReplicaSet
+// that was named may be gone by then, and its workload stands for it.
+func (r *fixRun) lookAgain(ctx context.Context, repaired finding.Plan) ([]finding.Finding, error) {
+	if r.flags.local {
+		scene, err := r.runner.Examine(ctx, snapshot.Ref{})
+		if err != nil {
+			return nil, err
+		}
+		return scene.Diagnose().Findings, nil
 	}
-	return scope
+	scope := r.scope
+	if kind := scope.Target.Kind; kind == snapshot.KindPod || kind == snapshot.KindReplicaSet {
+		scope.Target = cmp.Or(repaired.Workload(), scope.Target)
+	}
+	seen, err := r.Look(ctx, scope)
+	if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return seen.Diagnose().Findings, nil
 }

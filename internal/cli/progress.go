@@ -74,7 +74,7 @@ func (s *statusLine) erase() {
 // showProgress shows the session's reads until done is called.
 func (a *app) showProgress(s *session) (done func()) {
 	status := a.statusLine(func(objects int64) string { return fmt.Sprintf("%d objects", objects) })
-	s.options.Progress = status.update
+	s.Options.Progress = status.update
 	return status.erase
 }
 

@@ -66,6 +66,8 @@ type Finding struct {
 	Evidence   []Evidence   `json:"evidence"`
 	Plan       Plan         `json:"plan"`
 
+	// Node is the one that its case is about, if any.
+	Node string `json:"-"`
 	// Variant says which form a cause takes, if it has several and the evidence shows which.
 	Variant string `json:"variant,omitempty"`
 	// Count is how many times the trouble showed, if more than once.

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -144,6 +145,16 @@ func (p Plan) Needs(allowed []Risk) []Risk {
 		}
 	}
 	return missing
+}
+
+// Workload returns the first workload that the plan brings back, if any.
+func (p Plan) Workload() snapshot.Ref {
+	for _, step := range p {
+		if workload := cmp.Or(step.Handover.Deployment, step.Target.Workload); workload.Name != "" {
+			return workload.Ref
+		}
+	}
+	return snapshot.Ref{}
 }
 
 // Fences returns the nodes that have to be off.

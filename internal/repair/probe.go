@@ -15,6 +15,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
 var probePermissions = slices.Concat(need("", "pods", "create", "get", "delete"), need("", "events", "list"))
@@ -37,33 +38,58 @@ func (r *Runner) checkRevision(ctx context.Context, h finding.Handover) error {
 			model = pod.Spec
 		}
 	}
-	if err := r.removeProbes(ctx, h); err != nil {
+	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: now.to.Name, UID: now.to.UID}
+	return r.probe(ctx, candidate{name: h.To.Name, namespace: h.To.Namespace, label: h.Deployment.UID, owner: owner, spec: &model})
+}
+
+// checkSuccessor does the same for the pod that a controller would make in the place of this one.
+func (r *Runner) checkSuccessor(ctx context.Context, pod *corev1.Pod) error {
+	owner := metav1.GetControllerOf(pod)
+	if owner == nil {
+		return refuse("pod %s has lost its controller", pod.Name)
+	}
+	template, err := r.templateOf(ctx, snapshot.Ref{Kind: snapshot.Kind(owner.Kind), Namespace: pod.Namespace, Name: owner.Name})
+	if apierrors.IsNotFound(err) || err == nil && (template == nil || template.replicas == 0) {
+		return refuse("%s %s would not replace pod %s", owner.Kind, owner.Name, pod.Name)
+	} else if err != nil {
+		return rejected(err)
+	}
+	model := *template.spec
+	model.NodeName = pod.Spec.NodeName
+	return r.probe(ctx, candidate{
+		name: "the successor of pod " + pod.Name, namespace: pod.Namespace, label: string(pod.UID), spec: &model,
+		owner: metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
+	})
+}
+
+func (r *Runner) probe(ctx context.Context, c candidate) error {
+	if err := r.removeProbes(ctx, c); err != nil {
 		return err
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 		defer cancel()
-		if err := r.removeProbes(ctx, h); err != nil {
+		if err := r.removeProbes(ctx, c); err != nil {
 			r.Progress(fmt.Sprintf("the probe pod could not be removed, and the next run will try again: %v", err))
 		}
 	}()
 
-	pods := r.Client.CoreV1().Pods(h.To.Namespace)
-	wanted := probePod(now.to, &model, r.patience(), true)
+	pods := r.Client.CoreV1().Pods(c.namespace)
+	wanted := probePod(c, r.patience(), true)
 	probe, err := pods.Create(ctx, wanted, metav1.CreateOptions{})
 	if apierrors.IsForbidden(err) {
 		// A LimitRange may have a minimum, which the real pod is known to meet.
-		probe, err = pods.Create(ctx, probePod(now.to, &model, r.patience(), false), metav1.CreateOptions{})
+		probe, err = pods.Create(ctx, probePod(c, r.patience(), false), metav1.CreateOptions{})
 	}
 	if err != nil {
-		return refuse("cannot prove that %s can start, because its probe pod was not admitted: %v", h.To.Name, err)
+		return refuse("cannot prove that %s can start, because its probe pod was not admitted: %v", c.name, err)
 	}
 	err = r.until(ctx, r.patience(), func(ctx context.Context) (string, error) { return r.readProbe(ctx, probe, wanted.Spec.Containers) })
 	switch blocked, ok := errors.AsType[*blockedError](err); {
 	case ok:
-		return refuse("%s cannot start: %s", h.To.Name, blocked)
+		return refuse("%s cannot start: %s", c.name, blocked)
 	case err != nil && ctx.Err() == nil:
-		return refuse("cannot prove that %s can start: %v", h.To.Name, err)
+		return refuse("cannot prove that %s can start: %v", c.name, err)
 	}
 	return err
 }
@@ -131,10 +157,10 @@ func probeVerdict(probe *corev1.Pod, containers []corev1.Container) (waiting str
 	return waiting, nil
 }
 
-// removeProbes deletes this Deployment's probe pods, a killed run's included.
-func (r *Runner) removeProbes(ctx context.Context, h finding.Handover) error {
-	pods := r.Client.CoreV1().Pods(h.Deployment.Namespace)
-	probes, err := pods.List(ctx, metav1.ListOptions{LabelSelector: probeLabel + "=" + h.Deployment.UID})
+// removeProbes deletes the candidate's probe pods, a killed run's included.
+func (r *Runner) removeProbes(ctx context.Context, c candidate) error {
+	pods := r.Client.CoreV1().Pods(c.namespace)
+	probes, err := pods.List(ctx, metav1.ListOptions{LabelSelector: probeLabel + "=" + c.label})
 	if err != nil {
 		return err
 	}

@@ -4,32 +4,38 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const (
-	// probeLabel marks a probe pod. Its value is the UID of the Deployment.
+	// probeLabel marks a probe pod. Its value is the UID of the Deployment, or of the pod that is to be replaced.
 	probeLabel = "unmoor.io/probe"
 	// absentCommand is in no image. A runtime finds that out only after it has the image.
 	absentCommand = "/unmoor-probe/runs-nothing"
 )
 
-// probePod returns a pod that needs the images, Secrets and ConfigMaps of model,
+// candidate is a pod that has yet to show that it can start.
+type candidate struct {
+	name, namespace, label string
+	// owner takes the probe pod with it, if unmoor is killed and never run again.
+	owner metav1.OwnerReference
+	spec  *corev1.PodSpec
+}
+
+// probePod returns a pod that needs the images, Secrets and ConfigMaps of the candidate,
 // and none of its storage. The kubelet reads the Secrets, so unmoor never does.
 // It has none of the workload's labels, so no Service or controller adopts it.
-func probePod(revision *appsv1.ReplicaSet, model *corev1.PodSpec, lifetime time.Duration, small bool) *corev1.Pod {
-	owner := metav1.GetControllerOf(revision)
+func probePod(c candidate, lifetime time.Duration, small bool) *corev1.Pod {
+	model := c.spec
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			GenerateName: "unmoor-probe-",
-			Namespace:    revision.Namespace,
-			Labels:       map[string]string{probeLabel: string(owner.UID), "sidecar.istio.io/inject": "false"},
-			Annotations:  map[string]string{"linkerd.io/inject": "disabled"},
-			// If unmoor is killed and never run again, the pod goes with the revision.
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: revision.Name, UID: revision.UID}},
+			GenerateName:    "unmoor-probe-",
+			Namespace:       c.namespace,
+			Labels:          map[string]string{probeLabel: c.label, "sidecar.istio.io/inject": "false"},
+			Annotations:     map[string]string{"linkerd.io/inject": "disabled"},
+			OwnerReferences: []metav1.OwnerReference{c.owner},
 		},
 		Spec: corev1.PodSpec{
 			RestartPolicy:                 corev1.RestartPolicyNever,

@@ -6,13 +6,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/fence"
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/node"
 	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
 // Result says how a plan ended.
@@ -37,37 +40,51 @@ type Outcome struct {
 	Reason  string       `json:"reason,omitempty"`
 	// Action is the step at which the plan stopped.
 	Action finding.Action `json:"action,omitempty"`
+	// Quarantined says where files were put.
+	Quarantined []Move `json:"quarantined,omitempty"`
 	// Next are the commands that carry on from here.
 	Next []string `json:"next,omitempty"`
 }
 
-// Runner carries plans out on one cluster.
+// Move is a folder on a node, and where its files are now.
+type Move struct {
+	Node string `json:"node"`
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Runner carries plans out, one at a time.
 type Runner struct {
+	// Client is nil for a machine that is on its own.
 	Client kubernetes.Interface
-	// Diagnose looks at one object's chain again.
-	Diagnose func(context.Context, snapshot.Ref) ([]finding.Finding, error)
+	// Examine looks at one object's chain again, and at the nodes in it if they can be reached.
+	Examine func(context.Context, snapshot.Ref) (*check.Scene, error)
+	// Nodes is nil if they cannot.
+	Nodes node.Access
+	// Heartbeat reads a node's Lease.
+	Heartbeat func(ctx context.Context, node string) (cluster.Heartbeat, error)
+	// Fence returns nil only if the machine is off.
+	Fence func(context.Context, fence.Machine) error
 	// Now is the cluster's clock.
 	Now func() time.Time
 	// Timeout is how long a workload is given to come back.
 	Timeout time.Duration
 	// Progress is told what is being done or waited for.
 	Progress func(string)
+
+	// quiet holds, by node, the state of its Lease when that was first seen.
+	quiet map[string]stillness
+	work
 }
 
-// action is the code behind a [finding.Action].
-type action struct {
-	needs []permission
-	// changes is true if the action alters the workload.
-	changes bool
-	run     func(*Runner, context.Context, finding.Handover) error
-}
-
-var actions = map[finding.Action]action{
-	finding.CheckRevision:   {needs: probePermissions, run: (*Runner).checkRevision},
-	finding.CheckWayBack:    {needs: slices.Concat(probePermissions, restorePermissions), run: (*Runner).checkWayBack},
-	finding.RetireRevision:  {needs: retirePermissions, changes: true, run: (*Runner).retireRevision},
-	finding.AwaitRevision:   {needs: retirePermissions, run: (*Runner).awaitRevision},
-	finding.RestoreRevision: {needs: restorePermissions, changes: true, run: (*Runner).restoreRevision},
+// work is what is known of the plan in hand.
+type work struct {
+	cause string
+	// audience are the objects that hear of every change.
+	audience []finding.Object
+	// changed is true once a step has altered something.
+	changed     bool
+	quarantined []Move
 }
 
 // refusalError means that a guard stopped a step before it changed anything.
@@ -88,53 +105,86 @@ var (
 func (r *Runner) Vet(ctx context.Context, plan finding.Plan) error {
 	var needs []permission
 	for _, step := range plan {
-		h := step.Handover
-		if h.Deployment.UID == "" || h.From.UID == "" || h.To.UID == "" {
+		act, h := actions[step.Action], step.Handover
+		if h != (finding.Handover{}) && (h.Deployment.UID == "" || h.From.UID == "" || h.To.UID == "") {
 			return refuse("%s could not be read, and unmoor changes only what it has seen", h.Deployment.Arg())
 		}
-		for _, need := range actions[step.Action].needs {
-			if need.namespace = h.Deployment.Namespace; !slices.Contains(needs, need) {
-				needs = append(needs, need)
-			}
+		if act.onNode && r.Nodes == nil {
+			return refuse("node %s cannot be reached without --image or --carrier-image", step.Target.Node.Name)
 		}
+		needs = append(needs, in(namespaceOf(step), act.needs)...)
 	}
-	return r.permitted(ctx, needs)
+	if r.Client == nil {
+		return nil
+	}
+	return r.permitted(ctx, append(needs, in(lockOf(plan).namespace, lockPermissions)...))
 }
 
 // Apply carries out a finding's plan, which [Runner.Vet] has passed and the user has agreed to.
 func (r *Runner) Apply(ctx context.Context, f finding.Finding) Outcome {
-	changed := false
-	for i, step := range f.Plan {
+	r.work = work{cause: f.Cause, audience: r.audienceOf(ctx, f.Plan)}
+	outcome := Outcome{Cause: f.Cause, Subject: f.Subject}
+	ctx, unlock, err := r.lock(ctx, lockOf(f.Plan))
+	if err == nil {
+		defer unlock()
+		outcome.Result, outcome.Action, err = r.steps(ctx, f.Plan)
+	} else if outcome.Result = Failed; IsRefusal(err) {
+		outcome.Result = Refused
+	}
+	if errors.Is(context.Cause(ctx), errLockLost) {
+		err = errLockLost
+	}
+	if err != nil {
+		outcome.Reason = err.Error()
+	}
+	outcome.Quarantined = r.quarantined
+	return outcome
+}
+
+// steps also returns the action at which the plan stopped, and why.
+func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.Action, error) {
+	needless := 0
+	for i, step := range plan {
 		if step.Fallback {
 			continue
 		}
-		outcome := func(result Result, err error) Outcome {
-			return Outcome{Cause: f.Cause, Subject: f.Subject, Result: result, Reason: err.Error(), Action: step.Action}
-		}
-		act := actions[step.Action]
-		err := act.run(r, ctx, step.Handover)
+		err := r.run(ctx, step)
 		switch {
 		case err == nil:
-			changed = changed || act.changes
-		case errors.Is(err, errCleared) && !changed:
-			return outcome(Cleared, err)
+		case errors.Is(err, errCleared) && !r.changed:
+			return Cleared, step.Action, err
 		case errors.Is(err, errCleared):
+		case errors.Is(err, errNeedless):
+			needless++
 		case errors.Is(err, errPartlyReady):
-			return outcome(Partial, err)
-		case IsRefusal(err) && !changed:
-			return outcome(Refused, err)
-		case errors.Is(err, errNotReady) && i+1 < len(f.Plan) && f.Plan[i+1].Fallback:
+			return Partial, step.Action, err
+		case IsRefusal(err) && !r.changed:
+			return Refused, step.Action, err
+		case errors.Is(err, errNotReady) && i+1 < len(plan) && plan[i+1].Fallback:
 			r.Progress(err.Error())
-			fallback := f.Plan[i+1]
-			if undoErr := actions[fallback.Action].run(r, ctx, fallback.Handover); undoErr != nil {
-				return outcome(Failed, fmt.Errorf("%w; putting things back failed too: %w", err, undoErr))
+			fallback := plan[i+1]
+			if undoErr := r.run(ctx, fallback); undoErr != nil {
+				return Failed, step.Action, fmt.Errorf("%w; putting things back failed too: %w", err, undoErr)
 			}
-			return outcome(RolledBack, fmt.Errorf("%w; %s is serving again", err, fallback.Handover.To.Name))
+			return RolledBack, step.Action, fmt.Errorf("%w; %s is serving again", err, fallback.Handover.To.Name)
 		default:
-			return outcome(Failed, err)
+			return Failed, step.Action, err
 		}
 	}
-	return Outcome{Cause: f.Cause, Subject: f.Subject, Result: Done}
+	if needless > 0 && !r.changed {
+		return Cleared, "", errCleared
+	}
+	return Done, "", nil
+}
+
+func (r *Runner) run(ctx context.Context, step finding.Step) error {
+	act := actions[step.Action]
+	err := act.run(r, ctx, step)
+	if err == nil && act.event != "" {
+		r.changed = true
+		r.announce(ctx, step, act.event)
+	}
+	return err
 }
 
 // IsRefusal reports whether err is a guard's "no", as opposed to a failure to ask.

@@ -9,7 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
@@ -92,7 +91,8 @@ func rollback(now *rollout) []operation {
 
 // tryRollback puts the rollback through admission, and stores nothing.
 func (r *Runner) tryRollback(ctx context.Context, now *rollout) error {
-	return r.sendPatch(ctx, now.deployment, rollback(now), metav1.DryRunAll)
+	_, err := sendPatch(ctx, r.Client.AppsV1().Deployments(now.deployment.Namespace).Patch, now.deployment, rollback(now), []string{metav1.DryRunAll})
+	return err
 }
 
 // checkWayBack proves, while h.To still serves, that it could be brought back.
@@ -154,28 +154,8 @@ func (r *Runner) disown(ctx context.Context, object finding.Object) error {
 	return r.patchDeployment(ctx, deployment, set("/metadata/managedFields", others))
 }
 
-// operation is one entry of a JSON patch.
-type operation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value"`
-}
-
-// set uses "add", which also replaces a field that is there.
-func set[T any](path string, value T) operation { return operation{"add", path, value} }
-
 // patchDeployment fails with a conflict if the Deployment has changed since it was read.
 func (r *Runner) patchDeployment(ctx context.Context, deployment *appsv1.Deployment, operations ...operation) error {
-	return r.sendPatch(ctx, deployment, append(operations,
-		set("/metadata/uid", deployment.UID), set("/metadata/resourceVersion", deployment.ResourceVersion)))
-}
-
-func (r *Runner) sendPatch(ctx context.Context, deployment *appsv1.Deployment, operations []operation, dryRun ...string) error {
-	patch, err := json.Marshal(operations)
-	if err != nil {
-		return permanentError{err}
-	}
-	_, err = r.Client.AppsV1().Deployments(deployment.Namespace).Patch(ctx, deployment.Name, types.JSONPatchType, patch,
-		metav1.PatchOptions{FieldManager: fieldManager, DryRun: dryRun})
-	return rejected(err)
+	_, err := patchExactly(ctx, r.Client.AppsV1().Deployments(deployment.Namespace).Patch, deployment, operations)
+	return err
 }

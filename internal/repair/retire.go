@@ -35,10 +35,11 @@ func (r *Runner) retireRevision(ctx context.Context, h finding.Handover) error {
 // stillPlanned diagnoses the Deployment again, and passes only if that leads to
 // this very step. The checks are thus the guard, and no rule stands twice.
 func (r *Runner) stillPlanned(ctx context.Context, h finding.Handover) (waiting string, err error) {
-	findings, err := r.Diagnose(ctx, h.Deployment.Ref)
+	scene, err := r.Examine(ctx, h.Deployment.Ref)
 	if err != nil {
 		return "", err
 	}
+	findings := scene.Diagnose().Findings
 	if len(findings) == 0 {
 		return "", permanentError{errCleared}
 	}

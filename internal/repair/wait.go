@@ -60,10 +60,17 @@ func (r *Runner) until(ctx context.Context, limit time.Duration, pending func(co
 			r.Progress(fmt.Sprintf("%s (%s left)", waiting, time.Until(deadline).Round(time.Second)))
 			saidAt = time.Now()
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollInterval):
-		}
+		sleep(ctx, pollInterval)
+	}
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }
 

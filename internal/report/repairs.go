@@ -24,8 +24,8 @@ func (r Repairs) WriteJSON(w io.Writer) error {
 	return writeJSON(w, r)
 }
 
-// Plans prints each finding with what fix would do about it.
-func (p *Printer) Plans(d Diagnosis, context string) {
+// Plans prints each finding with what fix would do about it, and where.
+func (p *Printer) Plans(d Diagnosis, where string) {
 	if len(d.Findings) == 0 {
 		p.Diagnosis(d)
 		return
@@ -37,7 +37,7 @@ func (p *Printer) Plans(d Diagnosis, context string) {
 			continue
 		}
 		p.headline(f)
-		p.line("  ", paint(strong, "Plan"), ", in context ", paint(strong, context), ":")
+		p.line("  ", paint(strong, "Plan"), ", ", paint(strong, where), ":")
 		for i, step := range f.Plan {
 			summary, style := step.Summary, wary
 			if step.Fallback {
@@ -71,6 +71,9 @@ func (p *Printer) Outcome(o repair.Outcome) {
 	case repair.RolledBack, repair.Failed:
 	}
 	p.paragraph(paint(style, string(o.Result))+": ", "  ", plain, o.Reason)
+	for _, move := range o.Quarantined {
+		p.paragraph(label(wary, "kept"), margin, plain, fmt.Sprintf("What was at %s is in %s, on %s.", move.From, move.To, move.Node))
+	}
 	prefix := label(strong, "next")
 	for _, command := range o.Next {
 		p.command(prefix, command)

@@ -117,6 +117,9 @@ type PodDir struct {
 	Volumes []VolumeDir
 }
 
+// RecordMissing is the Damage of a record that is not there at all.
+const RecordMissing = "is missing"
+
 // VolumeDir is the folder of one persistent volume of a pod, or of a staging mount.
 type VolumeDir struct {
 	Name, Point string

@@ -1,8 +1,12 @@
 package snapshot
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
+
+	"github.com/unmoor/unmoor/device"
 )
 
 // Meta is what every object has.
@@ -49,6 +53,8 @@ type Pod struct {
 	Unschedulable string
 	// Plugin is the CSI driver whose socket this pod serves on its node, if any.
 	Plugin string
+	// Mirrors is the UID, on its node, of the static pod that this one stands for.
+	Mirrors string
 }
 
 // Finished reports whether every container has ended for good.
@@ -133,6 +139,18 @@ func (v *Volume) UniqueName() string {
 	return "kubernetes.io/csi/" + v.Driver + "^" + v.Handle
 }
 
+// AsDevice returns the volume as the device package takes it. The attachment may be nil.
+func (v *Volume) AsDevice(a *Attachment) device.Volume {
+	disk := device.Volume{Driver: v.Driver, Handle: cmp.Or(v.Handle, v.Disk), Context: map[string]string{}}
+	if a != nil {
+		maps.Copy(disk.Context, a.Context)
+	}
+	if v.Partition != "" {
+		disk.Context["partition"] = v.Partition
+	}
+	return disk
+}
+
 // Attachment is a VolumeAttachment.
 type Attachment struct {
 	Meta
@@ -146,6 +164,8 @@ type Attachment struct {
 	Context map[string]string
 
 	AttachError, DetachError Failure
+	// Adopted is true if unmoor made it, to have a dangling disk detached.
+	Adopted bool
 }
 
 // HolderField is the field of a [Message] with the words in which a refusal to attach names the machine that has the disk.
@@ -161,6 +181,8 @@ type Node struct {
 	// OutOfService is somebody's word, in a taint, that the machine is off.
 	// ShutDown is the cloud's, which may be stale.
 	OutOfService, ShutDown bool
+	// Fenced is true if that taint is unmoor's own.
+	Fenced bool
 	// InUse is the kubelet's list of volumes, and Attached the controller's. See [Volume.UniqueName].
 	InUse, Attached []string
 }

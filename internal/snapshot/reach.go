@@ -94,7 +94,7 @@ func (r *Reach) addRoot(root Ref) {
 		for _, attachment := range v.AttachmentsOn(root.Name) {
 			r.own[attachment.Ref] = true
 		}
-		r.addPods(slices.DeleteFunc(v.Pods.All(), func(pod *Pod) bool { return pod.Node != root.Name })...)
+		r.addPods(v.PodsOn(root.Name)...)
 	default:
 		r.addPods(v.PodsOf(root)...)
 		for _, revision := range v.revisions[root] {

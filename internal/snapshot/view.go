@@ -11,6 +11,7 @@ type View struct {
 	*Snapshot
 	users       map[diskKey][]*Pod
 	podsOf      map[Ref][]*Pod
+	podsOn      map[string][]*Pod
 	revisions   map[Ref][]*ReplicaSet
 	attachments map[string][]*Attachment
 	messages    map[string][]*Message
@@ -40,6 +41,7 @@ func (s *Snapshot) Index() *View {
 		Snapshot:    s,
 		users:       map[diskKey][]*Pod{},
 		podsOf:      map[Ref][]*Pod{},
+		podsOn:      groupBy(s.Pods.All(), func(p *Pod) string { return p.Node }),
 		revisions:   groupBy(s.ReplicaSets.All(), func(r *ReplicaSet) Ref { return r.Owner }),
 		attachments: groupBy(s.Attachments.All(), func(a *Attachment) string { return a.Volume }),
 		messages:    groupBy(s.Messages, func(m *Message) string { return m.Pod.Name }),
@@ -104,6 +106,9 @@ func (v *View) UsersOfClaim(claim Ref) []*Pod {
 
 // PodsOf returns the pods that owner controls directly.
 func (v *View) PodsOf(owner Ref) []*Pod { return v.podsOf[owner] }
+
+// PodsOn returns the pods that were seen on the named node.
+func (v *View) PodsOn(node string) []*Pod { return v.podsOn[node] }
 
 // Revisions returns a Deployment's ReplicaSets, newest first.
 func (v *View) Revisions(d *Deployment) []*ReplicaSet {

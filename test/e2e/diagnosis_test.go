@@ -55,7 +55,7 @@ func kubeletStopAndPowerLoss(t *testing.T, w *ward) {
 	diagnose(t, w,
 		row{scenario: "forced-recovers"},
 		// The new pod runs, so the objects look healthy. The disk has been pulled from under the old pod's mounts.
-		row{scenario: "forced-record-lost", log: shows("volume-metadata-lost"), scan: sight{first: "dead-mount", then: "volume-metadata-lost"}},
+		row{scenario: "forced-record-lost", log: shows("volume-metadata-lost"), scan: shows("volume-metadata-lost")},
 	)
 	diagnose(t, w,
 		row{scenario: "dead-node-statefulset", objects: shows("node-lost")},

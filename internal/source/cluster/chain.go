@@ -25,6 +25,7 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	if r.into.Focus.Namespace != "" {
 		next = slices.Collect(maps.Keys(r.objects))
 	}
+	next = append(next, r.hostLinks()...)
 	for len(next) > 0 {
 		var reached []snapshot.Ref
 		var queries []query

@@ -82,7 +82,7 @@ func (r *reading) links(v *snapshot.View, ref snapshot.Ref) []snapshot.Ref {
 			next = append(next, snapshot.Ref{Kind: kindResidents, Name: ref.Name})
 		}
 	case kindResidents:
-		next = podRefs(slices.DeleteFunc(v.Pods.All(), func(pod *snapshot.Pod) bool { return pod.Node != ref.Name }))
+		next = podRefs(v.PodsOn(ref.Name))
 	case snapshot.KindReplicaSet:
 		if revision := v.ReplicaSets.Get(ref.Namespace, ref.Name); revision != nil && revision.Owner.Kind == snapshot.KindDeployment {
 			next = append(next, revision.Owner)

@@ -22,6 +22,8 @@ type Options struct {
 	// Keep, if set, is handed each object of the snapshot in order, and whether
 	// a signature matched a message in it.
 	Keep func(object object.Parsed, matched bool)
+	// Hosts were looked at just now. They join the snapshot, with the objects that their mounts stand for.
+	Hosts []*snapshot.Host
 }
 
 // reading is one pass over a cluster.
@@ -45,6 +47,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	r := &reading{scope: scope, matcher: options.Matcher, into: snapshot.New(), pool: &pool{
 		Cluster: c, progress: options.Progress, objects: map[snapshot.Ref]object.Parsed{}, answers: map[query]error{},
 	}}
+	r.into.Hosts = options.Hosts
 	if r.progress == nil {
 		r.progress = func(int64, string) {}
 	}
@@ -54,6 +57,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	}
 	r.into.Live, r.into.Now = true, c.Now()
 	r.account()
+	r.noteResidents(chosen)
 
 	messages := message.NewCollector(r.into, options.Matcher)
 	decoder := object.NewDecoder(r.into, messages)

@@ -67,7 +67,7 @@ func (r *reading) findTarget(ctx context.Context) error {
 	case isAbsent(err) && kind == nodes:
 		return r.findDeletedNode(ctx)
 	case isAbsent(err):
-		return notFound(target)
+		return &NotFoundError{target}
 	case err != nil:
 		return r.explain(target.Arg(), err)
 	}
@@ -88,11 +88,14 @@ func (r *reading) findTarget(ctx context.Context) error {
 	return r.findParts(ctx, kind, &w)
 }
 
-func notFound(target snapshot.Ref) error {
-	if target.Namespace == "" {
-		return fmt.Errorf("%s was not found", target.Arg())
+// NotFoundError means that the target does not exist.
+type NotFoundError struct{ Target snapshot.Ref }
+
+func (e *NotFoundError) Error() string {
+	if e.Target.Namespace == "" {
+		return e.Target.Arg() + " was not found"
 	}
-	return fmt.Errorf("%s was not found in namespace %q", target.Arg(), target.Namespace)
+	return fmt.Sprintf("%s was not found in namespace %q", e.Target.Arg(), e.Target.Namespace)
 }
 
 // findDeletedNode accepts a node that is gone if it has left pods or attachments behind.
@@ -102,7 +105,7 @@ func (r *reading) findDeletedNode(ctx context.Context) error {
 		return err
 	}
 	if left := r.index(); left.Pods.Len() == 0 && len(left.AttachmentsOn(target.Name)) == 0 {
-		return notFound(target)
+		return &NotFoundError{target}
 	}
 	return nil
 }

@@ -137,7 +137,9 @@ func (r *reading) tieRelatives() {
 		if pod := byName[key{m.PodUID, m.Volume}]; m.Role == kubelet.SubPath && pod != nil {
 			m.Plugin, m.Driver, m.Handle = pod.Plugin, pod.Driver, pod.Handle
 		}
-		if pod := cmp.Or(bySource[key{m.Driver, m.Handle}], bySource[key{m.Device, r.kernel[m].Root}]); m.Role == kubelet.Staging && pod != nil {
+		pod := cmp.Or(bySource[key{m.Driver, m.Handle}], bySource[key{m.Device, r.kernel[m].Root}])
+		// Another volume on the same device is on the wrong disk, and no relative.
+		if m.Role == kubelet.Staging && pod != nil && (pod.Plugin != kubelet.CSI || snapshot.Compatible(pod.Handle, m.Handle)) {
 			m.Volume, m.InUse = pod.Volume, pod.InUse
 		}
 	}

@@ -143,7 +143,7 @@ func (w *walk) csiVolume(dir *snapshot.PodDir, parent *fdwalk.File, name, point 
 func (w *walk) readRecord(parent *fdwalk.File, name string) (found kubelet.Record, damage string) {
 	file, err := parent.Open(name, unix.O_RDONLY|unix.O_NONBLOCK)
 	if errors.Is(err, unix.ENOENT) {
-		return found, "is missing"
+		return found, snapshot.RecordMissing
 	} else if err != nil {
 		if errors.Is(err, fs.ErrPermission) {
 			return found, ""

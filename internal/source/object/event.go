@@ -16,8 +16,10 @@ type event struct {
 	Note           string      `json:"note"`
 	InvolvedObject eventTarget `json:"involvedObject"`
 	Regarding      eventTarget `json:"regarding"`
+	Reporter       string      `json:"reportingController"`
 	Source         struct {
-		Host string `json:"host"`
+		Host      string `json:"host"`
+		Component string `json:"component"`
 	} `json:"source"`
 
 	Count                   int       `json:"count"`
@@ -39,6 +41,9 @@ type eventTarget struct {
 func (e *event) addTo(d *Decoder, meta snapshot.Meta) {
 	last := cmp.Or(e.Series.LastObservedTime, e.LastTimestamp, e.DeprecatedLastTimestamp, e.EventTime, meta.Created)
 	d.into.Witness(last)
+	if e.Source.Component == snapshot.EventSource || e.Reporter == snapshot.EventSource {
+		return
+	}
 
 	about := snapshot.About{Node: e.Source.Host}
 	if target := cmp.Or(e.InvolvedObject, e.Regarding); target.Kind == snapshot.KindPod {

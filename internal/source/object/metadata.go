@@ -22,6 +22,8 @@ type header struct {
 		Annotations struct {
 			Revision       looseString `json:"deployment.kubernetes.io/revision"`
 			Retirement     string      `json:"unmoor.io/retired"`
+			Adopted        looseString `json:"unmoor.io/adopted"`
+			Mirror         string      `json:"kubernetes.io/config.mirror"`
 			Provisioner    string      `json:"volume.kubernetes.io/storage-provisioner"`
 			OldProvisioner string      `json:"volume.beta.kubernetes.io/storage-provisioner"`
 			SelectedNode   string      `json:"volume.kubernetes.io/selected-node"`

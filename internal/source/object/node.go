@@ -11,7 +11,8 @@ type node struct {
 	Spec struct {
 		ProviderID string `json:"providerID"`
 		Taints     []struct {
-			Key string `json:"key"`
+			Key   string      `json:"key"`
+			Value looseString `json:"value"`
 		} `json:"taints"`
 	} `json:"spec"`
 	Status struct {
@@ -34,7 +35,8 @@ func (n *node) addTo(d *Decoder, meta snapshot.Meta) {
 		InUse:      n.Status.VolumesInUse,
 	}
 	for _, taint := range n.Spec.Taints {
-		fact.OutOfService = fact.OutOfService || taint.Key == "node.kubernetes.io/out-of-service"
+		fact.OutOfService = fact.OutOfService || taint.Key == snapshot.OutOfServiceTaint
+		fact.Fenced = fact.Fenced || taint.Key == snapshot.OutOfServiceTaint && taint.Value == snapshot.OwnTaint
 		fact.ShutDown = fact.ShutDown || taint.Key == "node.cloudprovider.kubernetes.io/shutdown"
 	}
 	for _, volume := range n.Status.VolumesAttached {

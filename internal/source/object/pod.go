@@ -60,6 +60,7 @@ func (p *pod) addTo(d *Decoder, meta snapshot.Meta) {
 		Node:         p.Spec.NodeName,
 		Phase:        p.Status.Phase,
 		TemplateHash: string(p.Metadata.Labels.TemplateHash),
+		Mirrors:      p.Metadata.Annotations.Mirror,
 		// The kubelet makes the sandbox, and pulls images, only after every mount.
 		Mounted:     p.Status.Phase == "Running" || conditions.get("PodReadyToStartContainers").Status == "True",
 		Since:       cmp.Or(scheduled.LastTransitionTime, meta.Created),

@@ -228,6 +228,7 @@ func (a *attachment) addTo(d *Decoder, meta snapshot.Meta) {
 		Meta: meta, Volume: a.Spec.Source.Volume, Node: a.Spec.NodeName, Driver: a.Spec.Attacher, Attached: a.Status.Attached,
 		NodeID: string(a.Metadata.Annotations.NodeID), Context: a.Status.Context,
 	}
+	fact.Adopted = a.Metadata.Annotations.Adopted == snapshot.AdoptedVersion
 	fact.AttachError = a.Status.AttachError.report(d, fact, "attachError")
 	fact.DetachError = a.Status.DetachError.report(d, fact, "detachError")
 	d.into.Attachments.Put(fact)

@@ -98,7 +98,7 @@ func (n *nodeFacts) namePod(folder string) {
 	}
 }
 
-var recordDamage = map[string]string{"missing": "is missing", "empty": "is empty", "damaged": "does not name the driver and the volume"}
+var recordDamage = map[string]string{"missing": snapshot.RecordMissing, "empty": "is empty", "damaged": "does not name the driver and the volume"}
 
 func (r *Reader) noteRecord(state, point string) {
 	place, _ := kubelet.Locate(point)

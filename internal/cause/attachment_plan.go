@@ -1,0 +1,176 @@
+package cause
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/unmoor/unmoor/device"
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// planReattach has the attacher repeat its call. Deleting the attachment would
+// do it too, by way of a forced detach and a minute's wait for the controller.
+func planReattach(s *check.Scene, a *snapshot.Attachment, chain chain, c *check.Case) {
+	if c.Obstacle = cannotAttach(s, chain.volume, a.Node); c.Obstacle != "" {
+		return
+	}
+	modes, _ := chain.modesAndDriver()
+	if modes.OneNode() && (len(s.AttachmentsOf(a.Volume)) > 1 ||
+		slices.ContainsFunc(s.NodesListing(chain.volume), func(n *snapshot.Node) bool { return n.Name != a.Node })) {
+		c.Obstacle = "Another node has a record of this volume too, and may be writing to it."
+		return
+	}
+	step := finding.Step{
+		Action: finding.Reattach, Risk: finding.Safe, Target: finding.Target{Volume: objectOf(&chain.volume.Meta), Attachment: objectOf(&a.Meta)},
+		Summary: fmt.Sprintf("Mark %s as not attached, so that its driver attaches the disk to %s again. Nothing is detached.", a.Arg(), a.Node),
+		Command: s.Kubectl("patch", a.Arg(), "--subresource=status", "--type=merge", "-p", `{"status":{"attached":false}}`),
+	}
+	offer(s, c, chain.volume.Ref, append(finding.Plan{step}, awaitWorkload(s, chain, nil)...))
+}
+
+// planRelease frees a dangling disk from the one node that has it. It returns the nodes that could show more.
+func planRelease(s *check.Scene, chain chain, named holder, c *check.Case) (visit []string) {
+	if !s.Live || chain.volume == nil || !chain.volume.CSI || !s.Listed[snapshot.KindAttachment] {
+		return nil
+	}
+	var candidates []string
+	switch {
+	case named.node != nil:
+		candidates, visit = []string{named.node.Name}, []string{named.node.Name}
+	case named.machine != "":
+		c.Obstacle = "Kubernetes can have a disk detached only from a node of its own, and that machine is not known to be one."
+		return nil
+	default:
+		visit = []string{check.EveryNode}
+		for _, host := range s.Hosts {
+			if _, verdict := host.Suspects(chain.volume.AsDevice(nil)); verdict == device.Verified {
+				candidates = append(candidates, host.Name)
+			}
+		}
+		if candidates == nil {
+			candidates = s.Released
+		}
+	}
+	if len(candidates) != 1 || candidates[0] == c.About.Node {
+		c.Obstacle = "The error does not name the machine that has the disk, and no one node was seen to have it."
+		c.Fix = fixOf(s, chain.volume.Ref, s.HelperFlags()...)
+		if len(s.Helper) > 0 {
+			c.Obstacle += " Ask the provider which it is. If that is a node, and nothing there uses the disk, vouch for it."
+			c.Fix = fixOf(s, chain.volume.Ref, append([]string{"--released", "NODE"}, s.Helper...)...)
+		}
+		return visit
+	}
+	release{chain, candidates[0], nil}.plan(s, c)
+	return visit
+}
+
+// releaseUnderWay finds the attachment that an earlier step or run made, to carry on from it.
+func releaseUnderWay(s *check.Scene, adopted *snapshot.Attachment) check.Verdict {
+	chain := chainOfVolume(s, adopted.Volume)
+	if chain.volume == nil || adopted.Deleting() {
+		return check.Verdict{}
+	}
+	found := attachmentCase(adopted)
+	found.Confidence, found.Summary = finding.Certain, "unmoor has begun to release {volume} from {node}, where it was attached unknown to Kubernetes"
+	found.Evidence = []finding.Evidence{stateAt(adopted.Source, adopted.Created, "it has the annotation %s", snapshot.AdoptedAnnotation)}
+	chain.draw(&found, "refused", leftBranch(adopted, "being released"))
+	if s.Live {
+		release{chain, adopted.Node, adopted}.plan(s, &found)
+	}
+	return check.Found(found)
+}
+
+// release is the freeing of a volume from the node that has it. adopted is nil until the first step has made it.
+type release struct {
+	chain
+	node    string
+	adopted *snapshot.Attachment
+}
+
+// inUse returns the evidence that the node uses the disk, which nobody's word overrides, and otherwise whether it is proven not to.
+func (r release) inUse(s *check.Scene) (evidence string, idle bool) {
+	if r.wantedOn(r.node) || slices.ContainsFunc(s.NodesListing(r.volume), func(n *snapshot.Node) bool { return n.Name == r.node }) {
+		return "a pod there wants it, or its kubelet lists it", false
+	}
+	host := s.HostOf(r.node)
+	if host == nil {
+		return "", false
+	}
+	if mounts := mountsOf(host, r.volume); len(mounts) > 0 {
+		return "it is mounted at " + mounts[0].Point, false
+	}
+	disks, verdict := host.Suspects(r.volume.AsDevice(r.adopted))
+	idle = verdict == device.Verified || verdict == device.Slot || verdict == device.Absent
+	for _, disk := range disks {
+		usage := host.Usage[disk.Name]
+		if usage.InUse == device.Yes {
+			return usage.Users[0].Text, false
+		}
+		idle = idle && usage.InUse == device.No
+	}
+	return "", idle
+}
+
+func (r release) plan(s *check.Scene, c *check.Case) {
+	target := finding.Target{Node: nodeObject(s, r.node), Volume: objectOf(&r.volume.Meta), Driver: r.volume.Driver, Handle: r.volume.Handle}
+	name := "volumeattachment/" + kubelet.AttachmentName(r.volume.Handle, r.volume.Driver, r.node)
+	vouched := slices.Contains(s.Released, r.node)
+	switch evidence, idle := r.inUse(s); {
+	case evidence != "":
+		c.Obstacle = fmt.Sprintf("Node %s is using the disk: %s.", r.node, evidence)
+	case target.Node.UID == "":
+		c.Obstacle = fmt.Sprintf("There is no node %s, or it could not be read.", r.node)
+	case r.volume.Deleting():
+		c.Obstacle = cannotAttach(s, r.volume, r.node)
+	case !idle && !vouched:
+		c.Obstacle = fmt.Sprintf("Nothing proves that node %s has let go of the disk. Look there, and if nothing uses it, vouch for that.", r.node)
+		c.Fix = fixOf(s, r.volume.Ref, append([]string{"--released", r.node}, s.Helper...)...)
+		if len(s.Helper) == 0 {
+			c.Obstacle += " With --image, unmoor looks for itself."
+		}
+	default:
+		proof, flags := "which shows the disk unused", []string(nil)
+		if !idle {
+			proof, flags = "on your word that nothing there uses it", []string{"--released", r.node}
+		}
+		offer(s, c, r.volume.Ref, slices.Concat(r.steps(s, target, name, proof), awaitWorkload(s, r.chain, nil)), flags...)
+		return
+	}
+	if r.adopted != nil {
+		c.Plan = finding.Plan{{
+			Action: finding.WithdrawAttachment, Risk: finding.Safe, Target: target,
+			Summary: fmt.Sprintf("Remove %s, which unmoor made, without a detach.", name),
+			Command: s.Kubectl("patch", name, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`) + " && " + s.Kubectl("delete", name),
+		}}
+	}
+}
+
+func (r release) steps(s *check.Scene, target finding.Target, name, proof string) finding.Plan {
+	detach := finding.Step{
+		Action: finding.ReleaseAttachment, Risk: finding.Safe, Target: target,
+		Summary: fmt.Sprintf("Look again, and delete that attachment. The driver then detaches the disk from %s, %s.", r.node, proof),
+		Command: s.Kubectl("delete", name),
+	}
+	// The driver's answer may say which device the disk is, so it is waited for.
+	if a := r.adopted; a == nil || !a.Attached && a.AttachError.Message == "" {
+		detach.Awaits = "the driver has yet to confirm the attachment to " + r.node
+	}
+	plan := finding.Plan{{
+		Action: finding.AdoptAttachment, Risk: finding.Safe, Target: target,
+		Summary: fmt.Sprintf("Record that %s is attached to %s, in a VolumeAttachment marked as unmoor's.", r.volume.Arg(), r.node),
+		Command: s.Kubectl("get", name),
+	}, detach}
+	for _, a := range s.AttachmentsOf(r.name) {
+		if a != r.adopted && !a.Attached {
+			plan = append(plan, finding.Step{
+				Action: finding.RetryAttach, Risk: finding.Safe, Target: finding.Target{Attachment: objectOf(&a.Meta)},
+				Summary: fmt.Sprintf("Have the attach to %s tried again at once.", a.Node),
+				Command: s.Kubectl("annotate", "--overwrite", a.Arg(), "retried=now"),
+			})
+		}
+	}
+	return plan
+}

@@ -1,0 +1,139 @@
+package cause
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// abandoned says why a folder's pod is not known to have ended, or nothing if it is.
+func abandoned(s *check.Scene, dir *snapshot.PodDir, t tenant) string {
+	switch {
+	case !t.ended():
+		return t.standing()
+	case dir.Running:
+		return fmt.Sprintf("Pod %s still has a process on the node.", t.name())
+	}
+	for _, volume := range dir.Volumes {
+		// A static pod can be given any UID, and shows in the cluster only after it has started. It cannot have a claim.
+		claimed := strings.Contains(volume.Point, "/kubernetes.io~csi/") && !volume.Inline && s.Volumes.Get("", volume.Name) != nil
+		if _, old := s.Stuck(volume.Changed); t.fate == gone && !claimed && !old {
+			return "The folder has only just changed, and may be that of a static pod which is starting."
+		}
+	}
+	return ""
+}
+
+func quarantineStep(s *check.Scene, path, what string) finding.Step {
+	return finding.Step{
+		Action: finding.QuarantineFiles, Risk: finding.Safe, Target: finding.Target{Node: hostObject(s), Path: path},
+		Summary: fmt.Sprintf("On %s, move %s %s to the quarantine.", s.Host.Name, what, path),
+		Command: onNode(s, "rm", path),
+	}
+}
+
+// planQuarantine moves the stray files, and leaves the rest to the kubelet, which needs its record to finish.
+func planQuarantine(s *check.Scene, dir *snapshot.PodDir, c *check.Case) {
+	if !inCluster(s) {
+		return
+	}
+	t := tenantOf(s, dir.UID)
+	if c.Obstacle = abandoned(s, dir, t); c.Obstacle != "" {
+		return
+	}
+	var moves, waits finding.Plan
+	for _, volume := range dir.Volumes {
+		if len(volume.Strays) > 0 {
+			moves = append(moves, quarantineStep(s, volume.Point, "the files in"))
+			waits = append(waits, awaitWorkload(s, chainOfVolume(s, volume.Name), t.pod)...)
+		}
+	}
+	c.Confidence = finding.Certain
+	offer(s, c, targetOf(s, t), distinct(slices.Concat(moves, awaitGone(s, t, ""), waits)))
+}
+
+// tracked reports whether the kubelet still counts the volume as in use for the sake of a pod that has ended.
+func tracked(s *check.Scene, chain chain) bool {
+	node := s.Nodes.Get("", s.Host.Name)
+	return node != nil && chain.volume != nil && slices.Contains(node.InUse, chain.volume.UniqueName()) && !chain.wantedOn(s.Host.Name)
+}
+
+// litters reports whether all that is left of a volume is a damaged record, which keeps the kubelet from clearing the folder.
+func litters(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeDir) bool {
+	return !volume.Mounted && volume.Damage != snapshot.RecordMissing && tenantOf(s, dir.UID).fate == gone &&
+		!tracked(s, chainOfVolume(s, volume.Name))
+}
+
+// planForRecord writes the record again for a kubelet that will read it. One
+// that has started without it has forgotten the volume, and never unmounts it.
+func planForRecord(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeDir, c *check.Case) {
+	at := slices.IndexFunc(s.Host.Mounts, func(m *snapshot.Mount) bool { return m.Point == volume.Point })
+	t := tenantOf(s, dir.UID)
+	switch {
+	case !inCluster(s):
+		return
+	case litters(s, dir, volume):
+		if c.Obstacle = abandoned(s, dir, t); c.Obstacle == "" {
+			offer(s, c, hostObject(s).Ref, finding.Plan{quarantineStep(s, volume.Record, "the damaged record")})
+		}
+		return
+	case at < 0:
+		return
+	}
+	m := s.Host.Mounts[at]
+	chain := chainOfVolume(s, m.Volume)
+	c.Key += " " + volume.Name // each volume has a plan of its own
+	switch {
+	case t.fate == static, t.fate == unasked && m.Role != kubelet.Staging, s.Nodes.Get("", s.Host.Name) == nil:
+		c.Obstacle = t.standing()
+	case t.fate == gone && !tracked(s, chain):
+		if c.Obstacle = abandoned(s, dir, t); c.Obstacle == "" {
+			offer(s, c, hostObject(s).Ref, releaseOrphan(s, m, volume, chain))
+		}
+	case chain.volume == nil || !chain.volume.CSI:
+		c.Obstacle = "No PersistentVolume was seen from which to write the record again."
+	default:
+		plan := finding.Plan{rebuildStep(s, volume.Record, chain.volume)}
+		if t.ended() {
+			plan = slices.Concat(plan, awaitGone(s, t, m.Point), awaitWorkload(s, chain, t.pod))
+		}
+		offer(s, c, targetOf(s, t), plan)
+	}
+}
+
+func rebuildStep(s *check.Scene, path string, volume *snapshot.Volume) finding.Step {
+	record := fmt.Sprintf(`{"driverName":%q,"volumeHandle":%q,"specVolID":%q}`, volume.Driver, volume.Handle, volume.Name)
+	return finding.Step{
+		Action: finding.RebuildRecord, Risk: finding.Safe,
+		Target:  finding.Target{Node: hostObject(s), Volume: objectOf(&volume.Meta), Driver: volume.Driver, Handle: volume.Handle, Path: path},
+		Summary: fmt.Sprintf("On %s, write %s again from volume %s.", s.Host.Name, path, volume.Name),
+		Command: "echo " + safetext.Quote(record) + " | sudo tee " + safetext.Quote(path),
+	}
+}
+
+// releaseOrphan takes the pod's own mount last. It is the only sign of the
+// trouble, so a run that is killed half-way leaves it for the next to find.
+func releaseOrphan(s *check.Scene, m *snapshot.Mount, volume snapshot.VolumeDir, chain chain) finding.Plan {
+	all := filesystemOf(s, m.Device)
+	// Many volumes can be folders of one filesystem.
+	same := filesystem(slices.DeleteFunc(slices.Clone(all), func(other *snapshot.Mount) bool { return other.Volume != m.Volume }))
+	var plan finding.Plan
+	for _, staging := range same.of("") {
+		if len(same.tenants(s)) == 1 && !chain.wantedOn(s.Host.Name) && stagingWanted(s, staging) == "" {
+			plan = append(plan, filesystem{staging}.release(s, "")...)
+		}
+	}
+	plan = append(plan, same.of(m.PodUID).release(s, "")...)
+	if volume.Damage != snapshot.RecordMissing {
+		move := quarantineStep(s, volume.Record, "the damaged record")
+		move.Awaits = "the volume is still mounted"
+		plan = append(plan, move)
+	}
+	return append(plan, awaitWorkload(s, chain, nil)...)
+}

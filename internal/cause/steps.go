@@ -1,0 +1,117 @@
+package cause
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+func objectOf(meta *snapshot.Meta) finding.Object {
+	return finding.Object{Ref: meta.Ref, UID: meta.UID}
+}
+
+// nodeObject has no UID for a node that was not seen.
+func nodeObject(s *check.Scene, name string) finding.Object {
+	if node := s.Nodes.Get("", name); node != nil {
+		return objectOf(&node.Meta)
+	}
+	return finding.Object{Ref: snapshot.Ref{Kind: snapshot.KindNode, Name: name}}
+}
+
+func hostObject(s *check.Scene) finding.Object { return nodeObject(s, s.Host.Name) }
+
+// onNode returns a command line of unmoor's to run on a node.
+func onNode(s *check.Scene, args ...string) string {
+	return "sudo " + safetext.Command(slices.Concat(s.Program, args)...)
+}
+
+func fixOf(s *check.Scene, target snapshot.Ref, flags ...string) string {
+	return s.Unmoor(slices.Concat([]string{"fix"}, inNamespace(target, target.Arg()), flags)...)
+}
+
+// offer gives a case a plan that needs its node, and the command that carries it out.
+func offer(s *check.Scene, c *check.Case, target snapshot.Ref, plan finding.Plan, flags ...string) {
+	for _, risk := range plan.Needs(nil) {
+		flags = append(flags, "--allow", string(risk))
+	}
+	c.Plan, c.Fix = plan, fixOf(s, target, append(flags, s.Helper...)...)
+}
+
+// targetOf is the narrowest name by which fix finds a trouble on the scene's host again.
+func targetOf(s *check.Scene, t tenant) snapshot.Ref {
+	if t.pod != nil {
+		return t.pod.Ref
+	}
+	return hostObject(s).Ref
+}
+
+// workloadOf returns what replaces the pod, or nothing.
+func workloadOf(s *check.Scene, pod *snapshot.Pod) snapshot.Ref {
+	if deployment := deploymentOf(s, pod); deployment.Name != "" {
+		return deployment
+	}
+	switch pod.Owner.Kind {
+	case snapshot.KindReplicaSet, snapshot.KindStatefulSet, snapshot.KindDaemonSet, snapshot.KindReplicationController:
+		return pod.Owner
+	default:
+		return snapshot.Ref{}
+	}
+}
+
+// awaitWorkload ends a plan once a volume's pods are back. former is a pod that
+// the plan gets rid of, and may be nil. With nobody to wait for, there is no step.
+func awaitWorkload(s *check.Scene, c chain, former *snapshot.Pod) finding.Plan {
+	var target finding.Target
+	if waiters := c.waiters(); former == nil && len(waiters) == 0 {
+		return nil
+	} else if former == nil {
+		former = waiters[0]
+	}
+	target.Workload.Ref = workloadOf(s, former)
+	awaited := target.Workload.Ref
+	// A claim that its pod owns goes with it.
+	if c.claim != nil && c.claim.Owner.Kind != snapshot.KindPod {
+		target.Claim, awaited = objectOf(&c.claim.Meta), c.claim.Ref
+	}
+	if awaited.Name == "" {
+		return nil
+	}
+	return finding.Plan{{
+		Action: finding.AwaitWorkload, Risk: finding.Safe, Target: target,
+		Summary: fmt.Sprintf("Wait until the pods of %s are Ready.", awaited.Arg()),
+		Command: s.Kubectl(inNamespace(awaited, "get", "pods", "--watch")...),
+	}}
+}
+
+// awaitGone waits for the kubelet to finish with a pod, and with its mount at path if one is given.
+func awaitGone(s *check.Scene, t tenant, path string) finding.Plan {
+	step := finding.Step{
+		Action: finding.AwaitGone, Risk: finding.Safe, Target: finding.Target{Node: hostObject(s), Pod: t.object(), Path: path},
+		Summary: fmt.Sprintf("Wait until the kubelet has finished with pod %s. It retries at least every 2m2s.", t.name()),
+		Command: onNode(s, "scan", "--list"),
+	}
+	// A finalizer keeps the record for reasons of its own.
+	if t.pod == nil || len(t.pod.Finalizers) > 0 || !t.pod.Deleting() && t.pod.Finished() {
+		if step.Target.Pod = (finding.Object{}); path == "" {
+			return nil
+		}
+	} else {
+		step.Command = s.Kubectl(inNamespace(t.pod.Ref, "wait", "--for=delete", t.pod.Arg())...)
+	}
+	return finding.Plan{step}
+}
+
+// distinct drops the repeats of a step, as when two pods of one workload are waited for.
+func distinct(plan finding.Plan) finding.Plan {
+	var kept finding.Plan
+	for _, step := range plan {
+		if !slices.ContainsFunc(kept, step.Same) {
+			kept = append(kept, step)
+		}
+	}
+	return kept
+}

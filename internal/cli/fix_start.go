@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/unmoor/unmoor/internal/cause"
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/examine"
+	"github.com/unmoor/unmoor/internal/fence"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/node"
+	"github.com/unmoor/unmoor/internal/repair"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/cluster"
+	"github.com/unmoor/unmoor/internal/source/host"
+)
+
+func (r *fixRun) onThisMachine(ctx context.Context) error {
+	name, _ := os.Hostname() // only a label
+	r.session = &session{context: name}
+	r.Settings = r.flags.settings()
+	r.runner = &repair.Runner{
+		Nodes: node.Local{Roots: r.flags.roots, Quarantine: r.flags.nodes.Quarantine},
+		Examine: func(ctx context.Context, _ snapshot.Ref) (*check.Scene, error) {
+			facts, err := host.Read(ctx, host.Options{Roots: r.flags.roots})
+			if err != nil {
+				return nil, err
+			}
+			return cause.Catalog().Scene(facts, r.Settings), nil
+		},
+	}
+	scene, err := r.runner.Examine(ctx, snapshot.Ref{})
+	if err != nil {
+		return err
+	}
+	if os.Geteuid() != 0 && !r.flags.dryRun {
+		return errors.New("fix --local needs root")
+	}
+	return r.run(ctx, scene.Diagnose())
+}
+
+func (r *fixRun) onCluster(ctx context.Context) error {
+	r.Settings.Fenced, r.Settings.FenceCheck, r.Settings.Released = r.flags.fenced, r.flags.fenceCommand != "", r.flags.released
+	r.runner = &repair.Runner{
+		Client: r.Cluster.Client, Nodes: r.Nodes, Now: r.Cluster.Now, Heartbeat: r.Cluster.Heartbeat, Fence: r.isOff,
+		Timeout: r.flags.timeout, Progress: r.printer(r.Err).Progress,
+		Examine: func(ctx context.Context, target snapshot.Ref) (*check.Scene, error) {
+			again, err := r.Look(ctx, cluster.Scope{Namespace: target.Namespace, Target: target})
+			return again.Scene, err
+		},
+	}
+	seen, err := r.Look(ctx, r.scope)
+	if err != nil {
+		return err
+	}
+	diagnosis := r.diagnosisOf(seen)
+	// The operator is wrong about a node that is running, so their word counts for nothing in this run.
+	for _, name := range r.flags.fenced {
+		if err := r.runner.AwaitSilence(ctx, name); repair.IsRefusal(err) {
+			r.doubt = &repair.Outcome{
+				Cause: cause.NodeLostID, Subject: snapshot.Ref{Kind: snapshot.KindNode, Name: name}, Result: repair.Refused,
+				Reason: fmt.Sprintf("%v. Nothing was changed. To see what is wrong:", err), Next: []string{r.again("doctor")},
+			}
+			return r.run(ctx, diagnosis)
+		} else if err != nil {
+			return err
+		}
+	}
+	// A node that has only just gone silent shows nothing yet.
+	if r.Settings.FenceCheck && len(diagnosis.Findings) == 0 && r.scope.Target.Name != "" {
+		for _, name := range examine.ChainNodes(r.scope, seen.Scene) {
+			_ = r.runner.AwaitSilence(ctx, name) // either answer ends the wait
+		}
+	}
+	if len(r.flags.fenced) > 0 || r.Settings.FenceCheck {
+		if seen, err = r.Look(ctx, r.scope); err != nil {
+			return err
+		}
+		diagnosis = r.diagnosisOf(seen)
+	}
+	if r.unreached = seen.Unreached; r.flags.undo {
+		diagnosis.Findings = r.undoing(seen.Scene, diagnosis.Findings)
+	}
+	return r.run(ctx, diagnosis)
+}
+
+// isOff prefers the operator's check to their word, since evidence to the contrary counts for more.
+func (r *fixRun) isOff(ctx context.Context, m fence.Machine) error {
+	switch {
+	case r.flags.fenceCommand != "":
+		r.runner.Progress("asking the fence command whether " + m.Node + " is off")
+		return r.fenceCommand.Off(ctx, m)
+	case slices.Contains(r.flags.fenced, m.Node):
+		return nil
+	default:
+		return errors.New("nobody has vouched for it")
+	}
+}
+
+func (r *fixRun) undoing(scene *check.Scene, findings []finding.Finding) []finding.Finding {
+	if undo, ok := cause.Undo(scene, r.scope.Target); ok {
+		return []finding.Finding{undo}
+	}
+	r.runner.Progress(fmt.Sprintf("nothing to undo: no revision of %s is retired", r.scope.Target.Arg()))
+	// Whatever else is wrong is shown, but repairing it is not what was asked.
+	for i := range findings {
+		findings[i].Plan, findings[i].Obstacle = finding.Plan{}, ""
+	}
+	return findings
+}

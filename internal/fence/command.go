@@ -1,0 +1,87 @@
+// Package fence asks the operator's own check whether a machine is off. It never turns one off.
+package fence
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/mattn/go-shellwords"
+
+	"github.com/unmoor/unmoor/internal/safetext"
+)
+
+// Machine is what a check is asked about.
+type Machine struct {
+	Node string
+	// ProviderID is empty if the Node is gone, or has none. NodeID is a CSI driver's name for it, if one is known.
+	ProviderID, NodeID string
+}
+
+// A Command is a program that exits 0 only if the machine is off.
+type Command struct {
+	argv    []string
+	timeout time.Duration
+}
+
+// ParseCommand splits a command line into words as a shell would, and expands nothing.
+func ParseCommand(line string, timeout time.Duration) (Command, error) {
+	// The path of a program may have spaces in it.
+	if _, err := exec.LookPath(line); err == nil {
+		return Command{[]string{line}, timeout}, nil
+	}
+	parser := shellwords.NewParser()
+	parser.ParseEnv, parser.ParseBacktick = false, false
+	argv, err := parser.Parse(line)
+	switch {
+	case err != nil:
+		return Command{}, fmt.Errorf("it cannot be split into words: %w", err)
+	case parser.Position >= 0:
+		// Running only the part before a pipe could turn a "no" into a "yes".
+		return Command{}, errors.New("it is run without a shell, so put pipes and redirections in a script")
+	case len(argv) == 0:
+		return Command{}, errors.New("it is empty")
+	}
+	_, err = exec.LookPath(argv[0])
+	return Command{argv, timeout}, err
+}
+
+// Off returns nil only if the command exits 0 before its deadline.
+func (c Command) Off(ctx context.Context, m Machine) error {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, c.argv[0], c.argv[1:]...)
+	cmd.Env = append(os.Environ(), "UNMOOR_NODE="+m.Node, "UNMOOR_PROVIDER_ID="+m.ProviderID, "UNMOOR_NODE_ID="+m.NodeID)
+	var said tail
+	cmd.Stdout, cmd.Stderr = &said, &said
+	cmd.WaitDelay = time.Second // a child of its own may keep the output open
+	endWithChildren(cmd)
+	err := cmd.Run()
+	switch words := safetext.Message(strings.Join(strings.Fields(said.String()), " ")); {
+	case ctx.Err() != nil:
+		return fmt.Errorf("the fence command did not finish within %s", c.timeout)
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return nil
+	case words != "":
+		return fmt.Errorf("the fence command ended with %w: %s", err, words)
+	default:
+		return fmt.Errorf("the fence command ended with %w", err)
+	}
+}
+
+// tail keeps the end of what is written to it.
+type tail struct{ kept []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const most = 500
+	t.kept = append(t.kept, p...)
+	t.kept = bytes.Clone(t.kept[max(len(t.kept)-most, 0):])
+	return len(p), nil
+}
+
+func (t *tail) String() string { return string(t.kept) }

@@ -1,0 +1,128 @@
+package repair
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// longestBackOff is the most that the kubelet waits between two tries at a volume.
+const longestBackOff = 122 * time.Second
+
+// retriesWithin bounds the kubelet's next try at something that has failed since then.
+// Its wait doubles from half a second, so it is never much longer than all the earlier ones together.
+func (r *Runner) retriesWithin(failingSince time.Time) string {
+	return "the kubelet retries within " + min(max(r.Now().Sub(failingSince), 0)+time.Second, longestBackOff).Round(time.Second).String()
+}
+
+func (r *Runner) awaitGone(ctx context.Context, step finding.Step) error {
+	t, retries := step.Target, ""
+	return r.until(ctx, r.Timeout, func(ctx context.Context) (string, error) {
+		if t.Pod.Name != "" {
+			pod, err := r.Client.CoreV1().Pods(t.Pod.Namespace).Get(ctx, t.Pod.Name, metav1.GetOptions{})
+			if err != nil && !apierrors.IsNotFound(err) {
+				return "", err
+			}
+			if err == nil && string(pod.UID) == t.Pod.UID {
+				if retries == "" {
+					retries = r.retriesWithin(deletedAt(pod))
+				}
+				return fmt.Sprintf("pod %s is still terminating; %s", pod.Name, retries), nil
+			}
+		}
+		if t.Path == "" {
+			return "", nil
+		}
+		sight, err := r.Nodes.Look(ctx, t.Node.Name, nil)
+		if err != nil || unmounted(sight.Host, t) {
+			return "", err
+		}
+		sleep(ctx, lookInterval)
+		return fmt.Sprintf("%s is still mounted; the kubelet retries within %s", t.Path, longestBackOff), nil
+	})
+}
+
+// deletedAt returns when the pod's grace period began.
+func deletedAt(pod *corev1.Pod) time.Time {
+	if pod.DeletionTimestamp == nil || pod.DeletionGracePeriodSeconds == nil {
+		return pod.CreationTimestamp.Time
+	}
+	return pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second)
+}
+
+// awaitWorkload waits until every pod that is meant to have the volume is Ready.
+func (r *Runner) awaitWorkload(ctx context.Context, step finding.Step) error {
+	t, retries := step.Target, map[string]string{}
+	return r.until(ctx, r.Timeout, func(ctx context.Context) (string, error) {
+		wanted, selector, err := r.replicasOf(ctx, t.Workload.Ref)
+		if err != nil {
+			return "", err
+		}
+		pods, err := r.Client.CoreV1().Pods(namespaceOf(step)).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return "", err
+		}
+		made, ready := 0, 0
+		for _, pod := range pods.Items {
+			if pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+				continue
+			}
+			own := selector.Matches(labels.Set(pod.Labels))
+			if own {
+				made++
+			}
+			if t.Claim.Name == "" && !own || t.Claim.Name != "" && !usesClaim(&pod, t.Claim.Name) {
+				continue
+			}
+			if isReady(&pod) {
+				ready++
+				continue
+			}
+			if retries[pod.Name] == "" {
+				retries[pod.Name] = r.retriesWithin(pod.CreationTimestamp.Time)
+			}
+			if awaitsVolumes(&pod) {
+				return fmt.Sprintf("pod %s is waiting for its volumes; %s", pod.Name, retries[pod.Name]), nil
+			}
+			return describePod(&pod), nil
+		}
+		// A claim with a Ready pod is back, whatever the workload's other replicas do.
+		if made < wanted && (t.Claim.Name == "" || ready == 0) {
+			return fmt.Sprintf("%s has made %d of its %d pods", t.Workload.Arg(), made, wanted), nil
+		}
+		return "", nil
+	})
+}
+
+func usesClaim(pod *corev1.Pod, claim string) bool {
+	return slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == claim
+	})
+}
+
+func awaitsVolumes(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionFalse
+	})
+}
+
+// replicasOf returns how many pods a workload wants, and their labels. One that is gone wants none.
+func (r *Runner) replicasOf(ctx context.Context, workload snapshot.Ref) (int, labels.Selector, error) {
+	template, err := r.templateOf(ctx, workload)
+	if apierrors.IsNotFound(err) || err == nil && template == nil {
+		return 0, labels.Nothing(), nil
+	} else if err != nil {
+		return 0, nil, rejected(err)
+	}
+	selector, err := metav1.LabelSelectorAsSelector(template.selector)
+	return int(template.replicas), selector, err
+}

@@ -1,0 +1,68 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+var apiVersions = map[snapshot.Kind]string{
+	snapshot.KindDeployment: "apps/v1", snapshot.KindReplicaSet: "apps/v1", snapshot.KindStatefulSet: "apps/v1",
+	snapshot.KindDaemonSet: "apps/v1", snapshot.KindAttachment: "storage.k8s.io/v1",
+}
+
+// announce leaves an Event on what the step changed, and on what the user came for: a
+// pod that is about to go takes its events out of sight, and its claim and workload stay.
+func (r *Runner) announce(ctx context.Context, step finding.Step, reason string) {
+	if r.Client == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
+	defer cancel()
+	t := step.Target
+	audience := slices.Concat([]finding.Object{step.Handover.Deployment, t.Node, t.Pod, t.Volume, t.Attachment}, r.audience)
+	for i, object := range audience {
+		if object.UID == "" || object.Name == "" || slices.Contains(audience[:i], object) {
+			continue
+		}
+		now := metav1.NewTime(r.Now())
+		_, err := r.Client.CoreV1().Events(cmp.Or(object.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{GenerateName: "unmoor-"},
+			InvolvedObject: corev1.ObjectReference{
+				APIVersion: cmp.Or(apiVersions[object.Kind], "v1"), Kind: string(object.Kind),
+				Namespace: object.Namespace, Name: object.Name, UID: types.UID(object.UID),
+			},
+			Type: corev1.EventTypeNormal, Reason: reason, Message: r.cause + ": " + step.Summary,
+			Source: corev1.EventSource{Component: snapshot.EventSource}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+		}, metav1.CreateOptions{})
+		if err != nil {
+			r.Progress(fmt.Sprintf("could not leave an Event on %s: %v", object.Arg(), err))
+		}
+	}
+}
+
+// audienceOf returns the pods, claims and workloads that a plan is for.
+func (r *Runner) audienceOf(ctx context.Context, plan finding.Plan) []finding.Object {
+	var audience []finding.Object
+	for _, step := range plan {
+		workload := step.Target.Workload
+		// Only pods and claims are among the facts, so a workload's UID is read here.
+		if workload.Name != "" {
+			if template, _ := r.templateOf(ctx, workload.Ref); template != nil {
+				workload.UID = string(template.uid)
+			}
+		}
+		if step.Action == finding.AwaitGone || step.Action == finding.AwaitWorkload {
+			audience = append(audience, step.Target.Pod, step.Target.Claim, workload)
+		}
+	}
+	return audience
+}

@@ -1,0 +1,66 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/cluster"
+)
+
+// errNeedless means that what a step is for has come about without it.
+var errNeedless = errors.New("the step is no longer needed")
+
+// lookInterval is between two diagnoses, which cost more than the usual poll.
+const lookInterval = 500 * time.Millisecond
+
+// achieved reports whether a step's purpose is met.
+type achieved func(*check.Scene, finding.Target) bool
+
+// guard looks at the subject again, and passes only if that leads to this very
+// step. The checks are thus the guard, and no rule stands twice. It returns what it saw.
+func (r *Runner) guard(ctx context.Context, subject snapshot.Ref, step finding.Step, done achieved) (*check.Scene, error) {
+	var scene *check.Scene
+	err := r.until(ctx, r.Timeout, func(ctx context.Context) (waiting string, err error) {
+		scene, err = r.Examine(ctx, subject)
+		if _, gone := errors.AsType[*cluster.NotFoundError](err); gone || err == nil && done(scene, step.Target) {
+			return "", permanentError{errNeedless}
+		} else if err != nil {
+			return "", err
+		}
+		findings := scene.Diagnose().Findings
+		for _, f := range findings {
+			if at := slices.IndexFunc(f.Plan, step.Same); at >= 0 {
+				if waiting = f.Plan[at].Awaits; waiting != "" {
+					sleep(ctx, lookInterval)
+				}
+				return waiting, nil
+			}
+		}
+		return "", refuse("things have changed since the plan was made%s", r.whatNow(scene, findings, step))
+	})
+	if late, ok := errors.AsType[*timeoutError](err); ok {
+		return nil, refuse("%v", late)
+	}
+	return scene, err
+}
+
+// whatNow says what stands in the place of a step.
+func (r *Runner) whatNow(scene *check.Scene, findings []finding.Finding, step finding.Step) string {
+	if name := step.Target.Node.Name; step.Target.Path != "" && scene.HostOf(name) == nil {
+		return ", and node " + name + " can no longer be seen: " + strings.Join(scene.Unseen, "; ")
+	}
+	for _, f := range findings {
+		if f.Cause == r.cause && f.Obstacle != "" {
+			return ". " + strings.TrimSuffix(f.Obstacle, ".")
+		}
+	}
+	return ", and it would not be made now"
+}
+
+func isNeedless(err error) bool { return errors.Is(err, errNeedless) }

@@ -1,0 +1,86 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/node"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/mount"
+)
+
+// passingFor is how long a holder that is on its way out is given to go.
+const passingFor = 20 * time.Second
+
+// onNode returns an action that the node carries out, once the cluster's half has been checked again.
+func onNode(done func(*snapshot.Host, finding.Target) bool) func(*Runner, context.Context, finding.Step) error {
+	seenDone := func(s *check.Scene, t finding.Target) bool {
+		host := s.HostOf(t.Node.Name)
+		return host != nil && done(host, t)
+	}
+	return func(r *Runner, ctx context.Context, step finding.Step) error {
+		var firstRefused time.Time
+		return r.until(ctx, r.patience(), func(ctx context.Context) (string, error) {
+			if _, err := r.guard(ctx, step.Target.Node.Ref, step, seenDone); err != nil {
+				return "", permanentError{err}
+			}
+			if firstRefused.IsZero() {
+				r.Progress(fmt.Sprintf("%s %s on %s", doing[step.Action], step.Target.Path, step.Target.Node.Name))
+			}
+			report, err := r.Nodes.Do(ctx, step)
+			for _, move := range report.Quarantined {
+				r.quarantined = append(r.quarantined, Move{step.Target.Node.Name, move.From, move.To})
+			}
+			r.changed = r.changed || report.Changed
+			refused, isRefusal := errors.AsType[*node.RefusedError](err)
+			switch {
+			case isRefusal && refused.Passing && firstRefused.IsZero():
+				firstRefused = time.Now()
+				return refused.Reason, nil
+			case isRefusal && refused.Passing && time.Since(firstRefused) < passingFor:
+				return refused.Reason, nil
+			case isRefusal:
+				return "", refuse("%s", refused.Reason)
+			case err == nil && !report.Changed:
+				return "", permanentError{errNeedless}
+			case err != nil && r.Client == nil:
+				return "", permanentError{err} // there was no connection to lose
+			}
+			return "", err
+		})
+	}
+}
+
+var doing = map[finding.Action]string{
+	finding.AbortConnection:  "making sure that it is hung and not slow, and then aborting the connection of",
+	finding.ReleaseMount:     "unmounting",
+	finding.QuarantineFiles:  "moving to the quarantine what is at",
+	finding.RebuildRecord:    "writing",
+	finding.ReleaseLeftovers: "unmounting everything in",
+}
+
+func unmounted(host *snapshot.Host, t finding.Target) bool {
+	return !slices.ContainsFunc(host.Mounts, func(m *snapshot.Mount) bool { return m.Point == t.Path })
+}
+
+// notHung is true of a connection that has ended. One that has come back to life is no longer this plan's business, and is refused.
+func notHung(host *snapshot.Host, t finding.Target) bool {
+	return !slices.ContainsFunc(host.Mounts, func(m *snapshot.Mount) bool { return m.Device == t.Device && m.Health != mount.Dead })
+}
+
+func noLongerInTheWay(host *snapshot.Host, t finding.Target) bool {
+	return !slices.ContainsFunc(host.PodDirs, func(dir *snapshot.PodDir) bool {
+		return slices.ContainsFunc(dir.Volumes, func(v snapshot.VolumeDir) bool {
+			return v.Point == t.Path && len(v.Strays) > 0 || v.Record == t.Path && v.Damage != ""
+		})
+	})
+}
+
+func nothingLeft(host *snapshot.Host, t finding.Target) bool {
+	return !slices.ContainsFunc(host.Mounts, func(m *snapshot.Mount) bool { return m.Root == t.Path })
+}

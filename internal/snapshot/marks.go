@@ -1,0 +1,20 @@
+package snapshot
+
+import "time"
+
+// What a repair must take back later is marked on the object, in the write that does it.
+const (
+	// AdoptedAnnotation marks a VolumeAttachment that unmoor made. Its value is AdoptedVersion.
+	AdoptedAnnotation = "unmoor.io/adopted"
+	AdoptedVersion    = "1"
+
+	// OutOfServiceTaint is unmoor's own if it has the value OwnTaint. Kubernetes reads only the key.
+	OutOfServiceTaint = "node.kubernetes.io/out-of-service"
+	OwnTaint          = "unmoor"
+
+	// EventSource is the component of unmoor's own Events, which are no evidence of a trouble.
+	EventSource = "unmoor"
+)
+
+// LeaseOverdue is how long a node that renews its Lease every ten seconds is given to do so.
+const LeaseOverdue = 15 * time.Second

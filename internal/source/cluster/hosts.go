@@ -1,0 +1,39 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// hostLinks returns the objects that a host's mounts and folders may stand for. The
+// pods of a node on which all is in order are not worth following.
+func (r *reading) hostLinks() []snapshot.Ref {
+	var next []snapshot.Ref
+	for _, host := range r.into.Hosts {
+		next = append(next, nodes.ref("", host.Name))
+		if len(host.PodDirs) == 0 && !slices.ContainsFunc(host.Mounts, (*snapshot.Mount).Broken) {
+			continue
+		}
+		next = append(next, snapshot.Ref{Kind: kindResidents, Name: host.Name})
+		for _, m := range host.Mounts {
+			if m.Broken() {
+				next = append(next, volumes.ref("", m.Volume))
+			}
+		}
+		for _, dir := range host.PodDirs {
+			for _, volume := range dir.Volumes {
+				next = append(next, volumes.ref("", volume.Name))
+			}
+		}
+	}
+	return next
+}
+
+// noteResidents marks the hosts whose pods are all in the snapshot.
+func (r *reading) noteResidents(chosen map[snapshot.Ref]bool) {
+	for _, host := range r.into.Hosts {
+		host.Residents = r.seen(podsOn(host.Name)) &&
+			(r.into.Focus.Whole() || chosen[snapshot.Ref{Kind: kindResidents, Name: host.Name}])
+	}
+}
