@@ -16,6 +16,7 @@ import (
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/node"
+	"github.com/unmoor/unmoor/internal/safetext"
 )
 
 const (
@@ -34,6 +35,8 @@ type Pods struct {
 	pods    typedcorev1.PodInterface
 	// cargo is nil unless the image is a carrier.
 	cargo *cargo
+
+	telling sync.Mutex
 
 	preparing sync.Mutex
 	prepared  bool
@@ -66,10 +69,7 @@ func New(config *rest.Config, options Options) (*Pods, error) {
 	if (options.Image == "") == (options.CarrierImage == "") {
 		return nil, errors.New("a helper pod needs either --image or --carrier-image")
 	}
-	options.Namespace = cmp.Or(options.Namespace, metav1.NamespaceDefault)
-	if options.Progress == nil {
-		options.Progress = func(string) {}
-	}
+	options.Namespace = cmp.Or(options.Namespace, metav1.NamespaceSystem)
 	p := &Pods{options: options, config: rest.CopyConfig(config), helpers: map[string]*helper{}}
 	var err error
 	if options.CarrierImage != "" {
@@ -182,6 +182,14 @@ func (p *Pods) settle(h *helper, s *session, err error) {
 		if p.failures++; p.failures >= strikes {
 			p.barred = err
 		}
+	}
+}
+
+func (p *Pods) tell(progress string) {
+	p.telling.Lock()
+	defer p.telling.Unlock()
+	if p.options.Progress != nil {
+		p.options.Progress(safetext.Line(progress))
 	}
 }
 

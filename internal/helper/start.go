@@ -34,7 +34,7 @@ func (p *Pods) run(ctx context.Context, nodeName string, ready func(*session)) e
 	if err := p.checkNode(ctx, nodeName); err != nil {
 		return err
 	}
-	p.options.Progress("starting a helper pod on " + nodeName)
+	p.tell("starting a helper pod on " + nodeName)
 	err := p.runPod(ctx, p.spec(newName(), nodeName), ready)
 	if obstacle, ok := errors.AsType[*obstacleError](err); ok && obstacle.reach == fullNode {
 		modest := p.spec(newName(), nodeName)
@@ -169,7 +169,7 @@ func (p *Pods) remove(name string, only *metav1.Preconditions) {
 	defer cancel()
 	err := p.pods.Delete(ctx, name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: only})
 	if err != nil && !apierrors.IsNotFound(err) && only == nil {
-		p.options.Progress(fmt.Sprintf("could not delete the helper pod %s/%s, which ends by itself", p.options.Namespace, name))
+		p.tell(fmt.Sprintf("could not delete the helper pod %s/%s, which ends by itself", p.options.Namespace, name))
 	}
 }
 

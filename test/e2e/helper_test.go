@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -177,4 +178,57 @@ func TestHelperSaysWhatStopsIt(t *testing.T) {
 			wantHelperPods(t, cluster, own, 0)
 		})
 	}
+}
+
+func TestHelperEndsWithDoctor(t *testing.T) {
+	t.Parallel()
+	cluster := sharedCluster(t)
+	for flag, image := range map[string]string{"--image": unmoorImage(t, cluster), "--carrier-image": lab.ImageV1} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			// Only the node shows that this mount hangs, and a look at it lasts long enough to be interrupted.
+			app := stage(t, cluster, scenario.Deploy, scenario.Options{Volume: lab.VolumeOptions{FUSE: true}})
+			must(t, app.Home().StopFUSE(t.Context(), app.Volume))
+			t.Cleanup(func() { must(t, app.Home().ResumeFUSE(context.Background(), app.Volume)) })
+			doctor := []string{"doctor", "-n", app.Namespace, "deployment/" + app.Name, "--inspect-nodes", flag, image, "--helper-namespace", app.Namespace}
+
+			interrupted := admin(t, cluster).start(doctor...)
+			pod := awaitHelperAnswering(t, cluster, app.Namespace)
+			interrupted.signal(os.Interrupt).exits(130)
+			wantHelperPods(t, cluster, app.Namespace, 0)
+			awaitHelperErased(t, cluster, pod)
+
+			// As if unmoor had been killed before it attached.
+			pod.ObjectMeta = metav1.ObjectMeta{Name: "unattached"}
+			_, err := cluster.Client.CoreV1().Pods(app.Namespace).Create(t.Context(), &pod, metav1.CreateOptions{})
+			must(t, err)
+
+			orphaning := admin(t, cluster).start(doctor...)
+			awaitHelperAnswering(t, cluster, app.Namespace)
+			orphaning.signal(os.Kill).exits(killed)
+			must(t, lab.Wait(t.Context(), "the helper to end by itself", func(context.Context) error {
+				if phase := wantHelperPods(t, cluster, app.Namespace, 1)[0].Status.Phase; phase != corev1.PodSucceeded {
+					return fmt.Errorf("it is %s", phase)
+				}
+				return nil
+			}))
+
+			admin(t, cluster).run(1, doctor...).says("hung-mount")
+			wantHelperPods(t, cluster, app.Namespace, 0)
+			kubectl(t, cluster, "-n", app.Namespace, "wait", "pod/unattached", "--for=jsonpath={.status.phase}=Failed", "--timeout=2m")
+		})
+	}
+}
+
+func awaitHelperAnswering(t *testing.T, cluster *lab.Cluster, namespace string) (pod corev1.Pod) {
+	t.Helper()
+	must(t, lab.Wait(t.Context(), "a helper to answer", func(ctx context.Context) error {
+		for _, pod = range helperPods(t, cluster, namespace) {
+			if log, _ := cluster.Client.CoreV1().Pods(namespace).GetLogs(pod.Name, &corev1.PodLogOptions{}).DoRaw(ctx); strings.Contains(string(log), `{"protocol"`) {
+				return nil
+			}
+		}
+		return errors.New("none has")
+	}))
+	return pod
 }
