@@ -1,11 +1,13 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -16,6 +18,9 @@ import (
 )
 
 const (
+	// subjectAnnotation tells whoever finds a Lease what it is for.
+	subjectAnnotation = "unmoor.io/repairing"
+
 	lockRenewal = time.Second
 	// lockLasts is how long a Lease must be seen unchanged before it is taken for that of a run that was killed.
 	lockLasts = 6 * time.Second
@@ -27,9 +32,9 @@ var (
 )
 
 // lockName is the Lease that keeps two runs from carrying out one repair.
-type lockName struct{ namespace, name string }
+type lockName struct{ namespace, name, subject string }
 
-// lockOf goes by the first step's Deployment, volume or node, which any two runs agree on.
+// lockOf goes by the first step's Deployment, volume, mount or node, which any two runs agree on.
 func lockOf(plan finding.Plan) lockName {
 	subject := plan[0].Target.Node.Ref
 	if deployment := plan[0].Handover.Deployment; deployment.Name != "" {
@@ -37,7 +42,9 @@ func lockOf(plan finding.Plan) lockName {
 	} else if t := plan[0].Target; t.Volume.Name != "" && t.Path == "" {
 		subject = t.Volume.Ref
 	}
-	lock := lockName{subject.Namespace, fmt.Sprintf("unmoor-%.10x", sha256.Sum256([]byte(subject.Arg())))}
+	// A repair can wait minutes for the kubelet, and must not hold up those of the node's other volumes.
+	what := strings.TrimSpace(subject.Arg() + " " + cmp.Or(plan[0].Target.Path, plan[0].Target.Pod.UID))
+	lock := lockName{subject.Namespace, fmt.Sprintf("unmoor-%.10x", sha256.Sum256([]byte(what))), what}
 	if lock.namespace == "" {
 		lock.namespace = metav1.NamespaceSystem
 	}
@@ -69,7 +76,7 @@ func (r *Runner) lock(ctx context.Context, lock lockName) (held context.Context,
 		lease, err := leases.Get(ctx, lock.name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err):
-			lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: lock.name}}
+			lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: lock.name, Annotations: map[string]string{subjectAnnotation: lock.subject}}}
 		case err != nil:
 			other = stillness{} // its holder could not have renewed it either
 			return "", rejected(err)
