@@ -1,0 +1,191 @@
+package cause_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/cause"
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/mount"
+)
+
+const (
+	ownUID    = "11111111-1111-1111-1111-111111111111"
+	otherUID  = "22222222-2222-2222-2222-222222222222"
+	staticUID = "0123456789abcdef0123456789abcdef"
+)
+
+// tenancy is node a, whose pod db of a StatefulSet has one volume.
+type tenancy struct {
+	*snapshot.Snapshot
+	host  *snapshot.Host
+	node  *snapshot.Node
+	claim *snapshot.Claim
+	// pod is set to nil for one that is gone.
+	pod *snapshot.Pod
+}
+
+func newTenancy() *tenancy {
+	w := &tenancy{Snapshot: snapshot.New(), host: &snapshot.Host{Name: "a", Residents: true}}
+	w.Live, w.Now, w.Hosts = true, time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC), []*snapshot.Host{w.host}
+	w.node = &snapshot.Node{Meta: w.meta(snapshot.KindNode, "", "a"), Ready: "True"}
+	w.claim = &snapshot.Claim{Meta: w.meta(snapshot.KindClaim, "shop", "data"), Phase: "Bound", Volume: "pvc-1"}
+	w.pod = w.newPod("db", ownUID)
+	w.Volumes.Put(&snapshot.Volume{Meta: w.meta(snapshot.KindVolume, "", "pvc-1"), Driver: "d.example", CSI: true, Handle: "one", Phase: "Bound"})
+	return w
+}
+
+func (w *tenancy) meta(kind snapshot.Kind, namespace, name string) snapshot.Meta {
+	return snapshot.Meta{Ref: snapshot.Ref{Kind: kind, Namespace: namespace, Name: name}, UID: name + "-uid", Created: w.Now.Add(-time.Hour)}
+}
+
+func (w *tenancy) newPod(name, uid string) *snapshot.Pod {
+	pod := &snapshot.Pod{
+		Meta: w.meta(snapshot.KindPod, "shop", name), Node: "a", Phase: "Running", Mounted: true, Ready: true,
+		Volumes: []snapshot.PodVolume{{Name: "data", Claim: "data"}},
+	}
+	pod.UID, pod.Owner = uid, snapshot.Ref{Kind: snapshot.KindStatefulSet, Namespace: "shop", Name: "db"}
+	return pod
+}
+
+func volumeFolder(uid string) string { return "/k/pods/" + uid + "/volumes/kubernetes.io~csi/pvc-1" }
+
+// mount adds a mount in a pod's folder or, with no UID, the staging mount.
+func (w *tenancy) mount(uid string, health mount.Health) {
+	m := &snapshot.Mount{
+		Place: kubelet.Place{Root: "/k", Role: kubelet.PodMount, Plugin: kubelet.CSI, Driver: "d.example", PodUID: uid, Volume: "pvc-1"},
+		Point: volumeFolder(uid) + "/mount", Type: "fuse.d", Device: "0:70", Handle: "one", Health: health,
+	}
+	if uid == "" {
+		m.Role, m.Point = kubelet.Staging, "/k/plugins/kubernetes.io/csi/d.example/1/globalmount"
+	}
+	w.host.Mounts = append(w.host.Mounts, m)
+}
+
+func (w *tenancy) folder(uid string, volume snapshot.VolumeDir) *snapshot.PodDir {
+	volume.Name, volume.Point, volume.Record = "pvc-1", volumeFolder(uid)+"/mount", volumeFolder(uid)+"/vol_data.json"
+	volume.Changed = w.Now
+	dir := &snapshot.PodDir{Path: "/k/pods/" + uid, UID: uid, Volumes: []snapshot.VolumeDir{volume}}
+	w.host.PodDirs = append(w.host.PodDirs, dir)
+	return dir
+}
+
+func (w *tenancy) overdue()   { w.pod.Deleted = w.Now.Add(-time.Second) }
+func (w *tenancy) inGrace()   { w.pod.Deleted = w.Now.Add(time.Minute) }
+func (w *tenancy) gone()      { w.pod = nil }
+func (w *tenancy) neighbour() { w.Pods.Put(w.newPod("neighbour", otherUID)) }
+
+// planCase expects either the steps that change something, or words of the obstacle.
+type planCase struct {
+	arrange  func(*tenancy)
+	steps    []finding.Action
+	obstacle string
+}
+
+func wantPlans(t *testing.T, id string, fault func(*tenancy), cases map[string]planCase) {
+	t.Helper()
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			w := newTenancy()
+			fault(w)
+			c.arrange(w)
+			if w.pod != nil {
+				w.Pods.Put(w.pod)
+			}
+			w.Nodes.Put(w.node)
+			w.Claims.Put(w.claim)
+			var steps []finding.Action
+			obstacle := ""
+			for _, f := range cause.Catalog().Scene(w.Snapshot, check.Settings{StuckAfter: check.DefaultStuckAfter}).Diagnose().Findings {
+				if f.Cause != id {
+					continue
+				}
+				obstacle += f.Obstacle
+				for _, step := range f.Plan {
+					if step.Action != finding.AwaitGone && step.Action != finding.AwaitWorkload {
+						steps = append(steps, step.Action)
+					}
+				}
+			}
+			if !slices.Equal(steps, c.steps) || !strings.Contains(obstacle, c.obstacle) || c.obstacle == "" && obstacle != "" {
+				t.Errorf("got the steps %q and the obstacle %q, want %q and %q", steps, obstacle, c.steps, c.obstacle)
+			}
+		})
+	}
+}
+
+func does(actions ...finding.Action) []finding.Action { return actions }
+
+func TestOnlyAConnectionThatNobodyWantsIsAborted(t *testing.T) {
+	abort := does(finding.AbortConnection, finding.ReleaseMount)
+	onlyStaged := func(w *tenancy) { w.host.Mounts = nil; w.mount("", mount.Hung) }
+	wantPlans(t, "hung-mount", func(w *tenancy) { w.mount(ownUID, mount.Hung) }, map[string]planCase{
+		"overdue":            {(*tenancy).overdue, abort, ""},
+		"gone":               {(*tenancy).gone, abort, ""},
+		"running":            {func(*tenancy) {}, nil, "has not been deleted"},
+		"in grace":           {(*tenancy).inGrace, nil, "grace period"},
+		"shared":             {func(w *tenancy) { w.overdue(); w.neighbour(); w.mount(otherUID, mount.Hung) }, nil, "neighbour"},
+		"a static pod":       {func(w *tenancy) { w.overdue(); w.mount(staticUID, mount.Hung) }, nil, "static pod"},
+		"a deleted mirror":   {func(w *tenancy) { w.overdue(); w.pod.UID, w.pod.Mirrors = otherUID, ownUID }, nil, "static pod"},
+		"pods not listed":    {func(w *tenancy) { w.gone(); w.neighbour(); w.host.Residents = false }, nil, "was not asked"},
+		"not FUSE":           {func(w *tenancy) { w.overdue(); w.host.Mounts[0].Type = "nfs4" }, nil, ""},
+		"staged, and idle":   {func(w *tenancy) { w.gone(); onlyStaged(w) }, abort, ""},
+		"staged, and wanted": {onlyStaged, nil, "wants the volume"},
+	})
+}
+
+func TestOnlyAPodThatComesBackIsEvicted(t *testing.T) {
+	wantPlans(t, "dead-mount", func(w *tenancy) { w.mount(ownUID, mount.Dead) }, map[string]planCase{
+		"deleted":          {(*tenancy).overdue, does(finding.ReleaseMount), ""},
+		"running":          {func(*tenancy) {}, does(finding.EvictPod, finding.ReleaseMount), ""},
+		"bare":             {func(w *tenancy) { w.pod.Owner = snapshot.Ref{} }, nil, "No controller"},
+		"a deleted claim":  {func(w *tenancy) { w.claim.Deleted = w.Now }, nil, "with its data"},
+		"a claim it owns":  {func(w *tenancy) { w.claim.Owner = w.pod.Ref }, nil, "with its data"},
+		"a static pod":     {func(w *tenancy) { w.pod.Mirrors = ownUID }, nil, "static pod"},
+		"a disk, not FUSE": {func(w *tenancy) { w.host.Mounts[0].Type = "ext4" }, nil, ""},
+	})
+}
+
+func TestOnlyAnEndedPodsFilesAreMoved(t *testing.T) {
+	dir := func(w *tenancy) *snapshot.PodDir { return w.host.PodDirs[0] }
+	wantPlans(t, "orphaned-pod-dir", func(w *tenancy) { w.folder(ownUID, snapshot.VolumeDir{Strays: []string{"file"}}) }, map[string]planCase{
+		"gone":                {(*tenancy).gone, does(finding.QuarantineFiles), ""},
+		"only just started":   {func(w *tenancy) { w.pod.Phase = "Pending" }, nil, "has not been deleted"},
+		"in grace":            {(*tenancy).inGrace, nil, "grace period"},
+		"a static pod":        {func(w *tenancy) { dir(w).UID = staticUID }, nil, "static pod"},
+		"young, and no claim": {func(w *tenancy) { w.gone(); dir(w).Volumes[0].Name = "scratch" }, nil, "only just changed"},
+	})
+}
+
+func TestALostRecordIsRebuiltOrItsMountsReleased(t *testing.T) {
+	lost := func(w *tenancy) {
+		w.mount("", "")
+		w.mount(ownUID, "")
+		w.folder(ownUID, snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
+	}
+	inUse := func(w *tenancy) { w.node.InUse = append(w.node.InUse, w.Volumes.Get("", "pvc-1").UniqueName()) }
+	wantPlans(t, "volume-metadata-lost", lost, map[string]planCase{
+		"running":              {func(*tenancy) {}, does(finding.RebuildRecord), ""},
+		"gone, and remembered": {func(w *tenancy) { w.gone(); inUse(w) }, does(finding.RebuildRecord), ""},
+		"gone, and forgotten":  {(*tenancy).gone, does(finding.ReleaseMount, finding.ReleaseMount), ""},
+		"staged for another":   {func(w *tenancy) { w.gone(); w.neighbour() }, does(finding.ReleaseMount), ""},
+		"a process is left":    {func(w *tenancy) { w.gone(); w.host.PodDirs[0].Running = true }, nil, "still has a process"},
+		"a static pod":         {func(w *tenancy) { w.pod.Mirrors = ownUID }, nil, "static pod"},
+	})
+}
+
+func TestLeftoversStayUnderContainers(t *testing.T) {
+	wantPlans(t, "leftover-mounts", func(w *tenancy) {
+		w.host.Kubelets = []*snapshot.Kubelet{{Root: "/k", Stopped: true}}
+		w.mount(ownUID, "")
+	}, map[string]planCase{
+		"idle":            {func(*tenancy) {}, does(finding.ReleaseLeftovers), ""},
+		"in use":          {func(w *tenancy) { w.host.Mounts[0].InUse = true }, nil, "Containers still run"},
+		"a kubelet is up": {func(w *tenancy) { w.host.Kubelets[0].Stopped = false }, nil, ""},
+	})
+}
