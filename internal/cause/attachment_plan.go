@@ -54,6 +54,11 @@ func planRelease(s *check.Scene, chain chain, named holder, c *check.Case) (visi
 			candidates = s.Released
 		}
 	}
+	if len(candidates) == 0 && noHostHas(s, chain.volume) {
+		// The error may be older than a detach, such as that of a run that was killed.
+		offer(s, c, chain.volume.Ref, append(retryAttaches(s, chain), awaitWorkload(s, chain, nil)...))
+		return visit
+	}
 	if len(candidates) != 1 || candidates[0] == c.About.Node {
 		c.Obstacle = "The error does not name the machine that has the disk, and no one node was seen to have it."
 		c.Fix = fixOf(s, chain.volume.Ref, s.HelperFlags()...)
@@ -67,10 +72,17 @@ func planRelease(s *check.Scene, chain chain, named holder, c *check.Case) (visi
 	return visit
 }
 
+func noHostHas(s *check.Scene, volume *snapshot.Volume) bool {
+	return len(s.Hosts) > 0 && !slices.ContainsFunc(s.Hosts, func(host *snapshot.Host) bool {
+		_, verdict := host.Suspects(volume.AsDevice(nil))
+		return verdict != device.Absent
+	})
+}
+
 // releaseUnderWay finds the attachment that an earlier step or run made, to carry on from it.
 func releaseUnderWay(s *check.Scene, adopted *snapshot.Attachment) check.Verdict {
 	chain := chainOfVolume(s, adopted.Volume)
-	if chain.volume == nil || adopted.Deleting() {
+	if chain.volume == nil {
 		return check.Verdict{}
 	}
 	found := attachmentCase(adopted)
@@ -119,6 +131,14 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 	name := "volumeattachment/" + kubelet.AttachmentName(r.volume.Handle, r.volume.Driver, r.node)
 	vouched := slices.Contains(s.Released, r.node)
 	switch evidence, idle := r.inUse(s); {
+	case r.adopted != nil && r.adopted.Deleting():
+		// The driver has been told, and that cannot be taken back.
+		offer(s, c, r.volume.Ref, slices.Concat(finding.Plan{{
+			Action: finding.ReleaseAttachment, Risk: finding.Safe, Target: target,
+			Summary: fmt.Sprintf("Wait until the driver has detached the disk from %s.", r.node),
+			Command: s.Kubectl("wait", "--for=delete", name),
+		}}, retryAttaches(s, r.chain), awaitWorkload(s, r.chain, nil)))
+		return
 	case evidence != "":
 		c.Obstacle = fmt.Sprintf("Node %s is using the disk: %s.", r.node, evidence)
 	case target.Node.UID == "":
@@ -136,7 +156,7 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 		if !idle {
 			proof, flags = "on your word that nothing there uses it", []string{"--released", r.node}
 		}
-		offer(s, c, r.volume.Ref, slices.Concat(r.steps(s, target, name, proof), awaitWorkload(s, r.chain, nil)), flags...)
+		offer(s, c, r.volume.Ref, slices.Concat(r.steps(s, target, name, proof), retryAttaches(s, r.chain), awaitWorkload(s, r.chain, nil)), flags...)
 		return
 	}
 	if r.adopted != nil {
@@ -151,22 +171,29 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 func (r release) steps(s *check.Scene, target finding.Target, name, proof string) finding.Plan {
 	detach := finding.Step{
 		Action: finding.ReleaseAttachment, Risk: finding.Safe, Target: target,
-		Summary: fmt.Sprintf("Look again, and delete that attachment. The driver then detaches the disk from %s, %s.", r.node, proof),
+		Summary: fmt.Sprintf("Look again, and delete unmoor's VolumeAttachment. The driver then detaches the disk from %s, %s.", r.node, proof),
 		Command: s.Kubectl("delete", name),
 	}
 	// The driver's answer may say which device the disk is, so it is waited for.
 	if a := r.adopted; a == nil || !a.Attached && a.AttachError.Message == "" {
 		detach.Awaits = "the driver has yet to confirm the attachment to " + r.node
 	}
-	plan := finding.Plan{{
+	if r.adopted != nil {
+		return finding.Plan{detach}
+	}
+	return finding.Plan{{
 		Action: finding.AdoptAttachment, Risk: finding.Safe, Target: target,
 		Summary: fmt.Sprintf("Record that %s is attached to %s, in a VolumeAttachment marked as unmoor's.", r.volume.Arg(), r.node),
 		Command: s.Kubectl("get", name),
 	}, detach}
-	for _, a := range s.AttachmentsOf(r.name) {
-		if a != r.adopted && !a.Attached {
+}
+
+// retryAttaches cuts the attacher's back-off, of up to five minutes, short.
+func retryAttaches(s *check.Scene, chain chain) (plan finding.Plan) {
+	for _, a := range s.AttachmentsOf(chain.name) {
+		if !a.Adopted && !a.Attached {
 			plan = append(plan, finding.Step{
-				Action: finding.RetryAttach, Risk: finding.Safe, Target: finding.Target{Attachment: objectOf(&a.Meta)},
+				Action: finding.RetryAttach, Risk: finding.Safe, Target: finding.Target{Volume: objectOf(&chain.volume.Meta), Attachment: objectOf(&a.Meta)},
 				Summary: fmt.Sprintf("Have the attach to %s tried again at once.", a.Node),
 				Command: s.Kubectl("annotate", "--overwrite", a.Arg(), "retried=now"),
 			})

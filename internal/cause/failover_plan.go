@@ -2,8 +2,10 @@ package cause
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
@@ -70,6 +72,15 @@ func removePods(s *check.Scene, node finding.Object, state *snapshot.Node) (remo
 	return removals, waits
 }
 
+// saysMachineGone matches a driver's own answer that the machine does not exist. A Secret,
+// a CSINode or a disk that is not found says nothing of where the disk is attached.
+var saysMachineGone = sync.OnceValue(func() *regexp.Regexp {
+	const machine = `\b(?:instances?|node|server|vm|virtual ?machines?|droplet)\b`
+	return regexp.MustCompile(`(?i)rpc error:.*(?:` +
+		machine + `(?: id)?[ /]?[^ :]* ?(?:was |is )?(?:not ?found|(?:could not be|wasn't) found|does(?: not|n't) exist|no longer exists)|` +
+		`(?:no such|(?:could not|couldn't|cannot|can't) find(?: the)?) ` + machine + `)`)
+})
+
 // planForGoneNode clears what a deleted Node has left. It reports whether the plan could go ahead at once.
 func planForGoneNode(s *check.Scene, name string, c *check.Case) bool {
 	if !s.Listed[snapshot.KindNode] {
@@ -77,6 +88,7 @@ func planForGoneNode(s *check.Scene, name string, c *check.Case) bool {
 	}
 	node := nodeObject(s, name)
 	plan, waits := removePods(s, node, nil)
+	var forgets finding.Plan // last, so that the driver works on every disk at once
 	for _, a := range s.AttachmentsOn(name) {
 		target := finding.Target{Node: node, Attachment: objectOf(&a.Meta)}
 		if !a.Deleting() {
@@ -88,14 +100,14 @@ func planForGoneNode(s *check.Scene, name string, c *check.Case) bool {
 		}
 		forget := finding.Step{
 			Action: finding.ForgetAttachment, Risk: finding.Fenced, Target: target,
-			Summary: "If the driver answers that the machine or the attachment no longer exists, remove its finalizer from the record.",
+			Summary: fmt.Sprintf("Only if the driver answers that the machine no longer exists, remove its finalizer from the attachment of %s.", a.Volume),
 			Command: s.Kubectl("edit", a.Arg()),
 		}
-		if !a.Deleting() || !detachTargetGone().MatchString(a.DetachError.Message) {
+		if !a.Deleting() || !saysMachineGone().MatchString(a.DetachError.Message) {
 			forget.Awaits = strings.TrimSuffix(fmt.Sprintf("the driver is detaching volume %s: %s", a.Volume, a.DetachError.Message), ": ")
 		}
-		plan, waits = append(plan, forget), append(waits, awaitWorkload(s, chainOfVolume(s, a.Volume), nil)...)
+		forgets, waits = append(forgets, forget), append(waits, awaitWorkload(s, chainOfVolume(s, a.Volume), nil)...)
 	}
-	offerFenced(s, c, node, append(plan, distinct(waits)...))
+	offerFenced(s, c, node, slices.Concat(plan, forgets, distinct(waits)))
 	return s.MayFence(name)
 }

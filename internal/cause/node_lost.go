@@ -16,6 +16,8 @@ const (
 	silentNodeClue = "silent node"
 	// leaseLasts is how long a node's Lease is good for. The kubelet renews it every ten seconds.
 	leaseLasts = 40 * time.Second
+	// renewalMissed is a little less than a repair waits for, since the API server tells its time in whole seconds.
+	renewalMissed = snapshot.LeaseOverdue - 2*time.Second
 	// defaultToleration is how long a pod stays on a node that is not Ready.
 	defaultToleration = 5 * time.Minute
 
@@ -92,7 +94,7 @@ func silenceOf(s *check.Scene, name string, pod *snapshot.Pod) *silence {
 	}
 	stale := lease != nil && now.Sub(lease.Renewed) > leaseLasts
 	// Someone who can tell that the machine is off need not wait for more than one missed renewal.
-	stale = stale || lease != nil && s.Live && s.MayFence(name) && s.Now.Sub(lease.Renewed) >= snapshot.LeaseOverdue
+	stale = stale || lease != nil && s.Live && s.MayFence(name) && s.Now.Sub(lease.Renewed) >= renewalMissed
 	found := silence{name: name, node: node, confidence: finding.Likely}
 	switch {
 	case node == nil && s.Listed[snapshot.KindNode]:

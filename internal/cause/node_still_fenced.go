@@ -26,7 +26,7 @@ var _ = register(check.Cause{
 func backInService(s *check.Scene, node *snapshot.Node) check.Verdict {
 	lease := s.Leases.Get("", node.Name)
 	// A node that has just lost its power is still Ready.
-	if !node.Fenced || node.Ready != "True" || lease != nil && s.Now.Sub(lease.Renewed) >= snapshot.LeaseOverdue {
+	if !node.Fenced || node.Ready != "True" || lease != nil && s.Now.Sub(lease.Renewed) >= renewalMissed {
 		return check.Verdict{}
 	}
 	found := check.Case{About: snapshot.About{Node: node.Name}, Key: node.Name}

@@ -1,0 +1,182 @@
+package cause_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/unmoor/unmoor/device"
+	"github.com/unmoor/unmoor/internal/cause"
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// planned is a snapshot being edited, and the actions that its findings should then plan.
+type planned struct {
+	edit func(*snapshot.Snapshot, *check.Settings)
+	want string
+}
+
+// wantActions goes by the steps that could run now: one that still awaits something has a "?".
+func wantActions(t *testing.T, base func() *snapshot.Snapshot, cases map[string]planned) {
+	t.Helper()
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			facts, settings := base(), check.Settings{StuckAfter: check.DefaultStuckAfter}
+			if c.edit != nil {
+				c.edit(facts, &settings)
+			}
+			var got []string
+			for _, f := range cause.Catalog().Scene(facts, settings).Diagnose().Findings {
+				for _, step := range f.Plan {
+					action := string(step.Action)
+					if step.Awaits != "" {
+						action += "?"
+					}
+					got = append(got, action)
+				}
+			}
+			if got := strings.Join(got, " "); got != c.want {
+				t.Errorf("the plan is %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+// twoNodes is [waitingOn] an EBS volume, with the nodes a and b.
+func twoNodes() *snapshot.Snapshot {
+	facts := waitingOn(ebs, volumeA, nil)
+	facts.Listed = map[snapshot.Kind]bool{snapshot.KindNode: true, snapshot.KindAttachment: true, snapshot.KindPod: true}
+	for _, name := range []string{"a", "b"} {
+		meta := snapshot.Meta{Ref: snapshot.Ref{Kind: snapshot.KindNode, Name: name}, UID: name + "-uid"}
+		facts.Nodes.Put(&snapshot.Node{Meta: meta, Ready: "True"})
+		facts.Leases.Put(&snapshot.Lease{Meta: meta, Renewed: facts.Now})
+	}
+	return facts
+}
+
+func attachmentOnB(facts *snapshot.Snapshot) *snapshot.Attachment {
+	a := *facts.Attachments.Get("", "csi-1")
+	a.Name, a.UID, a.Node, a.Attached, a.AttachError = "csi-2", "csi-2-uid", "b", true, snapshot.Failure{}
+	facts.Attachments.Put(&a)
+	return &a
+}
+
+func TestOnlyADiskProvenAbsentIsAttachedAgain(t *testing.T) {
+	wantActions(t, func() *snapshot.Snapshot {
+		facts := twoNodes()
+		facts.Hosts = []*snapshot.Host{{Name: "a", Disks: nitro(t, []string{volumeB}, nil)}}
+		return facts
+	}, map[string]planned{
+		"absent":                {nil, "reattach await-workload"},
+		"the node was not seen": {func(f *snapshot.Snapshot, _ *check.Settings) { f.Hosts = nil }, ""},
+		"an unknown driver":     {func(f *snapshot.Snapshot, _ *check.Settings) { f.Volumes.Get("", "pvc-1").Driver = "other.example" }, ""},
+		"also recorded on b":    {func(f *snapshot.Snapshot, _ *check.Settings) { attachmentOnB(f) }, ""},
+		"in use on b": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			f.Nodes.Get("", "b").InUse = []string{f.Volumes.Get("", "pvc-1").UniqueName()}
+		}, ""},
+	})
+}
+
+func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
+	const release = "adopt-attachment release-attachment? retry-attach await-workload"
+	usage := func(f *snapshot.Snapshot, inUse device.InUse) {
+		f.Hosts[1].Usage = map[string]device.Usage{"nvme0n1": {InUse: inUse, Users: []device.User{{Text: "it is mounted at /mnt"}}}}
+	}
+	wantActions(t, func() *snapshot.Snapshot {
+		facts := twoNodes()
+		a := facts.Attachments.Get("", "csi-1")
+		a.Attached, a.AttachError.Message = false, "api error VolumeInUse: "+volumeA+" is already attached to an instance"
+		facts.Hosts = []*snapshot.Host{{Name: "a", Disks: nitro(t, []string{volumeB}, nil)}, {Name: "b", Disks: nitro(t, []string{volumeA}, nil)}}
+		return facts
+	}, map[string]planned{
+		"shown unused":               {func(f *snapshot.Snapshot, _ *check.Settings) { usage(f, device.No) }, release},
+		"its use is unknown":         {nil, ""},
+		"unknown, and vouched for":   {func(_ *snapshot.Snapshot, s *check.Settings) { s.Released = []string{"b"} }, release},
+		"another node vouched for":   {func(_ *snapshot.Snapshot, s *check.Settings) { s.Released = []string{"a"} }, ""},
+		"no such node vouched for":   {func(f *snapshot.Snapshot, s *check.Settings) { f.Hosts, s.Released = nil, []string{"c"} }, ""},
+		"in use, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) { usage(f, device.Yes); s.Released = []string{"b"} }, ""},
+		"staged, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) {
+			f.Hosts[1].Mounts, s.Released = []*snapshot.Mount{staged(ebs, volumeA, 0)}, []string{"b"}
+		}, ""},
+		"on no node": {func(f *snapshot.Snapshot, _ *check.Settings) { f.Hosts[1].Disks = f.Hosts[0].Disks }, "retry-attach await-workload"},
+		"adopted, and unused": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			attachmentOnB(f).Adopted = true
+			usage(f, device.No)
+		}, "release-attachment retry-attach await-workload"},
+		"adopted, and in use": {func(f *snapshot.Snapshot, s *check.Settings) {
+			attachmentOnB(f).Adopted, s.Released = true, []string{"b"}
+			usage(f, device.Yes)
+		}, "withdraw-attachment"},
+		"adopted, and being detached": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			a := attachmentOnB(f)
+			a.Adopted, a.Deleted = true, f.Now
+		}, "release-attachment retry-attach await-workload"},
+	})
+}
+
+func TestOnlyASilentNodeIsFenced(t *testing.T) {
+	silentFor := func(d time.Duration, fenced ...string) func(*snapshot.Snapshot, *check.Settings) {
+		return func(f *snapshot.Snapshot, s *check.Settings) {
+			f.Leases.Get("", "a").Renewed, s.Fenced = f.Now.Add(-d), fenced
+		}
+	}
+	const failover = "taint-node remove-pod await-workload"
+	wantActions(t, twoNodes, map[string]planned{
+		"between two renewals":           {silentFor(10*time.Second, "a"), ""},
+		"one missed":                     {silentFor(15 * time.Second), ""},
+		"one missed, and vouched for":    {silentFor(15*time.Second, "a"), failover},
+		"the same by a clock in seconds": {silentFor(14*time.Second, "a"), failover},
+		"long silent":                    {silentFor(time.Hour), failover},
+		"its kubelet reports a fault": {func(f *snapshot.Snapshot, s *check.Settings) {
+			f.Nodes.Get("", "a").Ready, s.Fenced = "False", []string{"a"}
+		}, ""},
+	})
+}
+
+func TestAFinalizerGoesOnlyIfTheDriverSaysTheMachineIsGone(t *testing.T) {
+	cases := map[string]planned{}
+	for answer, gone := range map[string]bool{
+		"rpc error: code = Internal desc = InvalidInstanceID.NotFound: The instance ID 'i-0123' does not exist": true,
+		"rpc error: code = Internal desc = The resource 'projects/p/zones/z/instances/b' was not found":         true,
+		"rpc error: code = NotFound desc = instance not found":                                                  true,
+		"rpc error: code = Internal desc = could not find server 12":                                            true,
+		`rpc error: code = Internal desc = could not detach from node "i-0123": secret "cloud" not found`:       false,
+		"rpc error: code = DeadlineExceeded desc = context deadline exceeded":                                   false,
+		`csinode.storage.k8s.io "b" not found`:                                                                  false,
+		`node "b" not found`:                                                                                    false,
+		"":                                                                                                      false,
+	} {
+		want := "forget-attachment? await-workload"
+		if gone {
+			want = "forget-attachment await-workload"
+		}
+		cases[answer] = planned{func(f *snapshot.Snapshot, s *check.Settings) {
+			a := f.Attachments.Get("", "csi-1")
+			a.Node, a.Deleted, a.DetachError.Message, s.Fenced = "c", f.Now, answer, []string{"c"}
+		}, want}
+	}
+	wantActions(t, twoNodes, cases)
+}
+
+func TestOnlyOurTaintLeavesANodeShownClean(t *testing.T) {
+	wantActions(t, func() *snapshot.Snapshot {
+		facts := twoNodes()
+		node := facts.Nodes.Get("", "b")
+		node.OutOfService, node.Fenced = true, true
+		facts.Hosts = []*snapshot.Host{{Name: "b", Residents: true, Kubelets: []*snapshot.Kubelet{{Root: "/k"}}}}
+		return facts
+	}, map[string]planned{
+		"clean":          {nil, "untaint-node"},
+		"someone else's": {func(f *snapshot.Snapshot, _ *check.Settings) { f.Nodes.Get("", "b").Fenced = false }, ""},
+		"not seen":       {func(f *snapshot.Snapshot, _ *check.Settings) { f.Hosts = nil }, ""},
+		"silent": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			f.Leases.Get("", "b").Renewed = f.Now.Add(-20 * time.Second)
+		}, ""},
+		"an old mount": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			old := staged(ebs, volumeB, 0)
+			old.InUse = false
+			f.Hosts[0].Mounts = []*snapshot.Mount{old}
+		}, ""},
+	})
+}
