@@ -136,7 +136,7 @@ func (a Attacher) detach(ctx context.Context, attachment *storagev1.VolumeAttach
 	}
 	disk, failure := a.diskOf(ctx, attachment)
 	if failure == nil {
-		failure = a.Cloud.Detach(disk, attachment.Spec.NodeName)
+		failure = a.Cloud.unpublish(disk, attachment.Spec.NodeName)
 	}
 	if failure != nil {
 		attachment.Status.DetachError = volumeError(failure)

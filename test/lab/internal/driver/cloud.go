@@ -20,11 +20,13 @@ type Cloud struct {
 
 	mu     sync.Mutex
 	holder map[string]string // disk to node
+	// failure is what the driver answers, by disk, in place of a detach.
+	failure map[string]error
 }
 
 // NewCloud returns a cloud in which nothing is attached.
 func NewCloud(store Store) *Cloud {
-	return &Cloud{store: store, holder: map[string]string{}}
+	return &Cloud{store: store, holder: map[string]string{}, failure: map[string]error{}}
 }
 
 // Attach plugs the disk into the node and returns its device. It fails while
@@ -88,6 +90,24 @@ func (c *Cloud) Detach(disk, node string) error {
 	}
 	delete(c.holder, disk)
 	return os.Remove(link)
+}
+
+// FailDetach has the driver answer every request to detach the disk with this error. Detach itself still works.
+func (c *Cloud) FailDetach(disk, message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failure[disk] = status.Error(codes.Internal, message)
+}
+
+// unpublish is Detach as the driver does it.
+func (c *Cloud) unpublish(disk, node string) error {
+	c.mu.Lock()
+	failure := c.failure[disk]
+	c.mu.Unlock()
+	if failure != nil {
+		return failure
+	}
+	return c.Detach(disk, node)
 }
 
 // Device returns the disk's device on the node that has it, or "".
