@@ -52,7 +52,7 @@ func (f filesystem) release(s *check.Scene, awaits string) finding.Plan {
 			Command: onNode(s, "unmount", m.Point),
 		}
 		if awaits != "" {
-			step.Summary = fmt.Sprintf("Once the pod has stopped, unmount %s, unless its driver has done so.", m.Point)
+			step.Summary = fmt.Sprintf("Once nothing runs on it, and unless its driver has done so, unmount %s.", m.Point)
 		}
 		plan = append(plan, step)
 	}
@@ -84,13 +84,22 @@ func planAbort(s *check.Scene, m *snapshot.Mount, c *check.Case) {
 	all := filesystemOf(s, m.Device)
 	tenants := all.tenants(s)
 	target := finding.Target{Node: hostObject(s), Path: all[0].Point, Device: m.Device}
-	var names []string
+	var names, standings []string
 	for _, t := range tenants {
 		if !t.over() {
-			c.Obstacle = t.standing() + " Cutting the connection would cut it for that pod."
-			return
+			standings = append(standings, t.standing())
 		}
-		target.PodUIDs, names = append(target.PodUIDs, t.uid), append(names, t.name())
+		target.PodUIDs, names = append(target.PodUIDs, t.uid), append(names, "pod "+t.name())
+	}
+	if len(standings) > 0 {
+		const enough = 3
+		c.Obstacle = "An abort would cut off every pod on this connection. " + strings.Join(standings[:min(len(standings), enough)], " ")
+		c.Advice = []finding.Advice{reviveServer, {
+			Text: "Failing that, cordon the node so that no new pod joins the connection, and delete the pods that use it. " +
+				"Once their grace periods are over, this aborts it, and drops the writes that it has not stored:",
+			Commands: []string{fixOf(s, hostObject(s).Ref, slices.Concat([]string{"--allow", string(finding.Lossy)}, s.Helper)...)},
+		}}
+		return
 	}
 	if len(tenants) == 0 {
 		if c.Obstacle = stagingWanted(s, m); c.Obstacle != "" {
@@ -101,8 +110,8 @@ func planAbort(s *check.Scene, m *snapshot.Mount, c *check.Case) {
 	_, connection, _ := strings.Cut(m.Device, ":")
 	plan := finding.Plan{{
 		Action: finding.AbortConnection, Risk: finding.Lossy, Target: target,
-		Summary: fmt.Sprintf("On %s, make sure that the FUSE connection of %s is hung and not slow, and abort it. "+
-			"Writes that its daemon has not stored are lost. It serves: %s.", s.Host.Name, target.Path, strings.Join(names, ", ")),
+		Summary: fmt.Sprintf("On %s, make sure that the daemon of FUSE connection %s is hung and not slow, and abort the connection. "+
+			"Writes that the daemon has not stored are lost. It serves %s.", s.Host.Name, connection, strings.Join(names, ", ")),
 		Command: "echo 1 | sudo tee " + safetext.Quote("/sys/fs/fuse/connections/"+connection+"/abort"),
 	}}
 	if len(target.PodUIDs) == 0 {

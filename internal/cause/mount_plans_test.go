@@ -155,6 +155,7 @@ func TestOnlyAnEndedPodsFilesAreMoved(t *testing.T) {
 	dir := func(w *tenancy) *snapshot.PodDir { return w.host.PodDirs[0] }
 	wantPlans(t, "orphaned-pod-dir", func(w *tenancy) { w.folder(ownUID, snapshot.VolumeDir{Strays: []string{"file"}}) }, map[string]planCase{
 		"gone":                {(*tenancy).gone, does(finding.QuarantineFiles), ""},
+		"and an empty record": {func(w *tenancy) { w.gone(); dir(w).Volumes[0].Damage = "is empty" }, does(finding.QuarantineFiles, finding.QuarantineFiles), ""},
 		"only just started":   {func(w *tenancy) { w.pod.Phase = "Pending" }, nil, "has not been deleted"},
 		"in grace":            {(*tenancy).inGrace, nil, "grace period"},
 		"a static pod":        {func(w *tenancy) { dir(w).UID = staticUID }, nil, "static pod"},

@@ -38,6 +38,24 @@ func quarantineStep(s *check.Scene, path, what string) finding.Step {
 	}
 }
 
+// leaveAlone stands in for the advice to remove a folder, where its pod may yet use it.
+var leaveAlone = map[fate]string{
+	wanted:  "Leave the folder alone: its pod may be starting. If it does not start, delete the pod and look again.",
+	inGrace: "Leave the folder alone until the pod's grace period is over, and look again.",
+	static:  "Leave the folder alone unless the pod's manifest is gone from the node. If it is, run there: sudo unmoor rm {folder}",
+}
+
+// clearFolder has the kubelet remove an empty volume folder with no sound record, which it does within seconds.
+func clearFolder(s *check.Scene, t tenant, volume snapshot.VolumeDir, awaits string) finding.Plan {
+	var plan finding.Plan
+	if volume.Damage != snapshot.RecordMissing {
+		move := quarantineStep(s, volume.Record, "the damaged record")
+		move.Awaits = awaits
+		plan = append(plan, move)
+	}
+	return append(plan, awaitGone(s, t, volume.Point)...)
+}
+
 // planQuarantine moves the stray files, and leaves the rest to the kubelet, which needs its record to finish.
 func planQuarantine(s *check.Scene, dir *snapshot.PodDir, c *check.Case) {
 	if !inCluster(s) {
@@ -45,12 +63,18 @@ func planQuarantine(s *check.Scene, dir *snapshot.PodDir, c *check.Case) {
 	}
 	t := tenantOf(s, dir.UID)
 	if c.Obstacle = abandoned(s, dir, t); c.Obstacle != "" {
+		if advice, known := leaveAlone[t.fate]; known {
+			c.Confidence, c.Advice = finding.Possible, []finding.Advice{{Text: advice}}
+		}
 		return
 	}
 	var moves, waits finding.Plan
 	for _, volume := range dir.Volumes {
 		if len(volume.Strays) > 0 {
 			moves = append(moves, quarantineStep(s, volume.Point, "the files in"))
+			if volume.Damage != "" && t.fate == gone && !tracked(s, chainOfVolume(s, volume.Name)) {
+				moves = append(moves, clearFolder(s, t, volume, "the stray files are still there")...)
+			}
 			waits = append(waits, awaitWorkload(s, chainOfVolume(s, volume.Name), t.pod)...)
 		}
 	}
@@ -130,10 +154,5 @@ func releaseOrphan(s *check.Scene, m *snapshot.Mount, volume snapshot.VolumeDir,
 		}
 	}
 	plan = append(plan, same.of(m.PodUID).release(s, "")...)
-	if volume.Damage != snapshot.RecordMissing {
-		move := quarantineStep(s, volume.Record, "the damaged record")
-		move.Awaits = "the volume is still mounted"
-		plan = append(plan, move)
-	}
-	return append(plan, awaitWorkload(s, chain, nil)...)
+	return slices.Concat(plan, clearFolder(s, tenantOf(s, m.PodUID), volume, "the volume is still mounted"), awaitWorkload(s, chain, nil))
 }

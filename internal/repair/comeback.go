@@ -18,14 +18,24 @@ import (
 // longestBackOff is the most that the kubelet waits between two tries at a volume.
 const longestBackOff = 122 * time.Second
 
-// retriesWithin bounds the kubelet's next try at something that has failed since then.
-// Its wait doubles from half a second, so it is never much longer than all the earlier ones together.
-func (r *Runner) retriesWithin(failingSince time.Time) string {
-	return "the kubelet retries within " + min(max(r.Now().Sub(failingSince), 0)+time.Second, longestBackOff).Round(time.Second).String()
+// backOff is what has been said of the kubelet's next try.
+type backOff struct {
+	due   time.Time
+	words string
+}
+
+// clause bounds the next try at something that has failed since then, and stays the same until that is due.
+// The kubelet's wait doubles from half a second, so it is never much longer than all the earlier ones together.
+func (b *backOff) clause(now, failingSince time.Time) string {
+	const worthSaying = 10 * time.Second
+	if wait := min(now.Sub(failingSince)+time.Second, longestBackOff); now.After(b.due) && wait > worthSaying {
+		b.due, b.words = now.Add(wait), "; the kubelet retries within "+wait.Round(time.Second).String()
+	}
+	return b.words
 }
 
 func (r *Runner) awaitGone(ctx context.Context, step finding.Step) error {
-	t, retries := step.Target, ""
+	t, retry := step.Target, backOff{}
 	return r.until(ctx, r.Timeout, func(ctx context.Context) (string, error) {
 		if t.Pod.Name != "" {
 			pod, err := r.Client.CoreV1().Pods(t.Pod.Namespace).Get(ctx, t.Pod.Name, metav1.GetOptions{})
@@ -33,21 +43,27 @@ func (r *Runner) awaitGone(ctx context.Context, step finding.Step) error {
 				return "", err
 			}
 			if err == nil && string(pod.UID) == t.Pod.UID {
-				if retries == "" {
-					retries = r.retriesWithin(deletedAt(pod))
-				}
-				return fmt.Sprintf("pod %s is still terminating; %s", pod.Name, retries), nil
+				return fmt.Sprintf("pod %s is still terminating%s", pod.Name, retry.clause(r.Now(), deletedAt(pod))), nil
 			}
 		}
 		if t.Path == "" {
 			return "", nil
 		}
 		sight, err := r.Nodes.Look(ctx, t.Node.Name, nil)
-		if err != nil || unmounted(sight.Host, t) {
+		if err != nil || unmounted(sight.Host, t) && !awaitsRemoval(sight.Host, t) {
 			return "", err
 		}
 		sleep(ctx, lookInterval)
-		return fmt.Sprintf("%s is still mounted; the kubelet retries within %s", t.Path, longestBackOff), nil
+		return fmt.Sprintf("the kubelet of %s has yet to finish with the volume, and retries within %s", t.Node.Name, longestBackOff), nil
+	})
+}
+
+// awaitsRemoval reports whether the volume's folder is the last thing wrong in its pod's. The
+// kubelet clears none of them while another is stuck, and that one has a plan of its own.
+func awaitsRemoval(host *snapshot.Host, t finding.Target) bool {
+	return slices.ContainsFunc(host.PodDirs, func(dir *snapshot.PodDir) bool {
+		return slices.ContainsFunc(dir.Volumes, func(v snapshot.VolumeDir) bool { return v.Point == t.Path && v.Damage != "" }) &&
+			!slices.ContainsFunc(dir.Volumes, func(v snapshot.VolumeDir) bool { return v.Point != t.Path && (v.Mounted || len(v.Strays) > 0) })
 	})
 }
 
@@ -61,7 +77,7 @@ func deletedAt(pod *corev1.Pod) time.Time {
 
 // awaitWorkload waits until every pod that is meant to have the volume is Ready.
 func (r *Runner) awaitWorkload(ctx context.Context, step finding.Step) error {
-	t, retries := step.Target, map[string]string{}
+	t, retry := step.Target, backOff{}
 	return r.until(ctx, r.Timeout, func(ctx context.Context) (string, error) {
 		wanted, selector, err := r.replicasOf(ctx, t.Workload.Ref)
 		if err != nil {
@@ -87,11 +103,8 @@ func (r *Runner) awaitWorkload(ctx context.Context, step finding.Step) error {
 				ready++
 				continue
 			}
-			if retries[pod.Name] == "" {
-				retries[pod.Name] = r.retriesWithin(pod.CreationTimestamp.Time)
-			}
 			if awaitsVolumes(&pod) {
-				return fmt.Sprintf("pod %s is waiting for its volumes; %s", pod.Name, retries[pod.Name]), nil
+				return fmt.Sprintf("pod %s is waiting for its volumes%s", pod.Name, retry.clause(r.Now(), pod.CreationTimestamp.Time)), nil
 			}
 			return describePod(&pod), nil
 		}

@@ -3,7 +3,7 @@ package repair
 import (
 	"context"
 	"errors"
-	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -30,7 +30,7 @@ func onNode(done func(*snapshot.Host, finding.Target) bool) func(*Runner, contex
 				return "", permanentError{err}
 			}
 			if firstRefused.IsZero() {
-				r.Progress(fmt.Sprintf("%s %s on %s", doing[step.Action], step.Target.Path, step.Target.Node.Name))
+				r.Progress(doing(step) + " on " + step.Target.Node.Name)
 			}
 			report, err := r.Nodes.Do(ctx, step)
 			for _, move := range report.Quarantined {
@@ -56,12 +56,22 @@ func onNode(done func(*snapshot.Host, finding.Target) bool) func(*Runner, contex
 	}
 }
 
-var doing = map[finding.Action]string{
-	finding.AbortConnection:  "making sure that it is hung and not slow, and then aborting the connection of",
-	finding.ReleaseMount:     "unmounting",
-	finding.QuarantineFiles:  "moving to the quarantine what is at",
-	finding.RebuildRecord:    "writing",
-	finding.ReleaseLeftovers: "unmounting everything in",
+// doing leaves out the step's path, which is long, and is in the plan.
+func doing(step finding.Step) string {
+	switch step.Action {
+	case finding.AbortConnection:
+		return "making sure that the daemon is hung and not slow, and then aborting its connection"
+	case finding.QuarantineFiles:
+		return "moving the files to the quarantine"
+	case finding.RebuildRecord:
+		return "writing the kubelet's record again"
+	case finding.ReleaseLeftovers:
+		return "unmounting everything in " + step.Target.Path
+	}
+	if path.Base(step.Target.Path) == "globalmount" {
+		return "unmounting the volume from its staging folder"
+	}
+	return "unmounting the volume from the pod's folder"
 }
 
 func unmounted(host *snapshot.Host, t finding.Target) bool {
@@ -70,7 +80,10 @@ func unmounted(host *snapshot.Host, t finding.Target) bool {
 
 // notHung is true of a connection that has ended. One that has come back to life is no longer this plan's business, and is refused.
 func notHung(host *snapshot.Host, t finding.Target) bool {
-	return !slices.ContainsFunc(host.Mounts, func(m *snapshot.Mount) bool { return m.Device == t.Device && m.Health != mount.Dead })
+	return !slices.ContainsFunc(host.Mounts, func(m *snapshot.Mount) bool {
+		// The kernel gives the number of a connection that has ended to the next.
+		return m.Point == t.Path && m.Device == t.Device && m.Health != mount.Dead
+	})
 }
 
 func noLongerInTheWay(host *snapshot.Host, t finding.Target) bool {
