@@ -43,7 +43,7 @@ func (r *fixRun) run(ctx context.Context, diagnosis check.Diagnosis) error {
 	if r.flags.local {
 		where = "on this machine"
 	}
-	r.out.Plans(r.result.Diagnosis, where)
+	r.out.Plans(withoutObstacles(r.result.Diagnosis), where)
 
 	permitted, err := r.vet(ctx, diagnosis.Findings)
 	if err == nil {
@@ -68,6 +68,17 @@ func (r *fixRun) run(ctx context.Context, diagnosis check.Diagnosis) error {
 	return nil
 }
 
+// withoutObstacles leaves out what the refusals will say.
+func withoutObstacles(d report.Diagnosis) report.Diagnosis {
+	d.Findings = slices.Clone(d.Findings)
+	for i := range d.Findings {
+		if f := &d.Findings[i]; f.Obstacle != "" {
+			f.Obstacle, f.Fix = "", ""
+		}
+	}
+	return d
+}
+
 // vet returns the findings whose plans may go ahead, and says why the others may not.
 func (r *fixRun) vet(ctx context.Context, findings []finding.Finding) ([]finding.Finding, error) {
 	if r.doubt != nil {
@@ -86,7 +97,7 @@ func (r *fixRun) vet(ctx context.Context, findings []finding.Finding) ([]finding
 		unfenced := slices.DeleteFunc(f.Plan.Fences(), r.Settings.MayFence)
 		switch missing, err := f.Plan.Needs(r.flags.allow), r.runner.Vet(ctx, f.Plan); {
 		case repair.IsRefusal(err):
-			r.conclude(f, repair.Refused, fmt.Sprintf("%v. Nothing was changed. With those rights, run:", err), next)
+			r.conclude(f, repair.Refused, fmt.Sprintf("%v. Nothing was changed. Once that is put right, run:", err), next)
 		case err != nil:
 			return nil, err
 		case len(unfenced) > 0:
@@ -129,8 +140,15 @@ func (r *fixRun) apply(ctx context.Context, findings []finding.Finding) error {
 		return errUnresolved
 	}
 	r.result.Remaining = after
-	r.out.Remaining(after)
+	r.out.Remaining(slices.DeleteFunc(slices.Clone(after), r.wasRefused))
 	return nil
+}
+
+// wasRefused reports whether the user has just been told that the finding stays.
+func (r *fixRun) wasRefused(f finding.Finding) bool {
+	return slices.ContainsFunc(r.result.Repairs, func(o repair.Outcome) bool {
+		return o.Result == repair.Refused && o.Cause == f.Cause && o.Subject == f.Subject
+	})
 }
 
 // lookAgain returns what is wrong once the repairs are over. A pod or ReplicaSet
