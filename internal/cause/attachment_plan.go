@@ -45,12 +45,7 @@ func planRelease(s *check.Scene, chain chain, named holder, c *check.Case) (visi
 		return nil
 	default:
 		visit = []string{check.EveryNode}
-		for _, host := range s.Hosts {
-			if _, verdict := host.Suspects(chain.volume.AsDevice(nil)); verdict == device.Verified {
-				candidates = append(candidates, host.Name)
-			}
-		}
-		if candidates == nil {
+		if candidates = hostsWith(s, chain.volume); candidates == nil {
 			candidates = s.Released
 		}
 	}
@@ -60,9 +55,11 @@ func planRelease(s *check.Scene, chain chain, named holder, c *check.Case) (visi
 		return visit
 	}
 	if len(candidates) != 1 || candidates[0] == c.About.Node {
-		c.Obstacle = "The error does not name the machine that has the disk, and no one node was seen to have it."
+		c.Obstacle = "The error does not name the machine that has the disk, and no single node was seen to have it."
 		c.Fix = fixOf(s, chain.volume.Ref, s.HelperFlags()...)
-		if len(s.Helper) > 0 {
+		if len(s.Helper) == 0 {
+			c.Obstacle = "The error does not name the machine that has the disk. With --image, unmoor looks for it on the nodes."
+		} else {
 			c.Obstacle += " Ask the provider which it is. If that is a node, and nothing there uses the disk, vouch for it."
 			c.Fix = fixOf(s, chain.volume.Ref, append([]string{"--released", "NODE"}, s.Helper...)...)
 		}
@@ -70,6 +67,16 @@ func planRelease(s *check.Scene, chain chain, named holder, c *check.Case) (visi
 	}
 	release{chain, candidates[0], nil}.plan(s, c)
 	return visit
+}
+
+// hostsWith returns the nodes on which a disk was seen that has the volume's identity.
+func hostsWith(s *check.Scene, volume *snapshot.Volume) (names []string) {
+	for _, host := range s.Hosts {
+		if _, verdict := host.Suspects(volume.AsDevice(nil)); verdict == device.Verified {
+			names = append(names, host.Name)
+		}
+	}
+	return names
 }
 
 func noHostHas(s *check.Scene, volume *snapshot.Volume) bool {

@@ -81,6 +81,13 @@ func danglingInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 		found.Chain = &finding.Chain{Links: chain.links()}
 	}
 	h := holderOf(s, a.AttachError.Message, a.Node)
+	if h.machine == "" && chain.volume != nil {
+		if seen := hostsWith(s, chain.volume); len(seen) == 1 && seen[0] != a.Node {
+			h = holder{machine: seen[0], node: s.Nodes.Get("", seen[0]), evidence: []finding.Evidence{
+				{Source: "node/" + seen[0], Text: "one of its disks identifies itself as " + chain.volume.Handle},
+			}}
+		}
+	}
 	nameDanglingHolder(s, &found, h)
 	visit := planRelease(s, chain, h, &found)
 	verdict := unlessListed(s, snapshot.KindAttachment, onceStuck(s, a.Created, found))

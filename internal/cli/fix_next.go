@@ -20,8 +20,8 @@ func (r *fixRun) report(f finding.Finding, o repair.Outcome) {
 	switch o.Result {
 	case repair.Done:
 		o.Reason = "every step is done, and verified."
-		if workload := f.Plan.Workload(); workload.Name != "" {
-			o.Reason = fmt.Sprintf("the volume is free, and %s has the Ready pods that it asks for.", workload.Arg())
+		if back := workloadsOf(f.Plan); len(back) > 0 {
+			o.Reason = "the pods of " + strings.Join(back, ", ") + " have their volumes, and are Ready."
 		}
 		if at := slices.IndexFunc(f.Plan, func(s finding.Step) bool { return s.Action == finding.TaintNode }); at >= 0 {
 			node := f.Plan[at].Target.Node
@@ -37,6 +37,17 @@ func (r *fixRun) report(f finding.Finding, o repair.Outcome) {
 	default:
 	}
 	r.record(o)
+}
+
+// workloadsOf names each workload that the plan waits for.
+func workloadsOf(plan finding.Plan) (names []string) {
+	for _, step := range plan {
+		workload := step.Target.Workload
+		if name := workload.Arg() + " in " + workload.Namespace; workload.Name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (r *fixRun) reportRollout(f finding.Finding, o repair.Outcome) {
@@ -128,6 +139,9 @@ func (r *fixRun) fixAgain(plan finding.Plan, yes bool) string {
 	}
 	if fences := plan.Fences(); len(fences) > 0 && r.flags.fenceCommand != "" {
 		flags = append(flags, "--fence-command", r.flags.fenceCommand)
+		if r.flags.fenceTimeout != defaultFenceTimeout {
+			flags = append(flags, "--fence-timeout", r.flags.fenceTimeout.String())
+		}
 	} else if len(fences) > 0 {
 		flags = append(flags, "--fenced", join(fences, ","))
 	}

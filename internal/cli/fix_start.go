@@ -71,9 +71,9 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 		}
 	}
 	// A node that has only just gone silent shows nothing yet.
-	if r.Settings.FenceCheck && len(diagnosis.Findings) == 0 && r.scope.Target.Name != "" {
-		for _, name := range examine.ChainNodes(r.scope, seen.Scene) {
-			_ = r.runner.AwaitSilence(ctx, name) // either answer ends the wait
+	if r.Settings.FenceCheck && len(diagnosis.Findings) == 0 && (r.scope.Target.Name != "" || r.scope.Namespace != "") {
+		if err := r.runner.AwaitHeartbeats(ctx, examine.ChainNodes(r.scope, seen.Scene)); err != nil {
+			return err
 		}
 	}
 	if len(r.flags.fenced) > 0 || r.Settings.FenceCheck {

@@ -20,7 +20,7 @@ import (
 // retriedAnnotation is only there to change: an attacher retries at once when anyone else writes to its object.
 const retriedAnnotation = "unmoor.io/retried"
 
-// editAttachment applies a JSON patch to that very attachment as it is now. One that is gone makes the step needless.
+// editAttachment applies a JSON patch to that very attachment as it is now. One that is gone, or needs no operation, makes the step needless.
 func (r *Runner) editAttachment(ctx context.Context, want finding.Object, edit func(*storagev1.VolumeAttachment) []operation, subresource ...string) error {
 	return r.retry(ctx, func(ctx context.Context) error {
 		a, err := r.Client.StorageV1().VolumeAttachments().Get(ctx, want.Name, metav1.GetOptions{})
@@ -29,7 +29,11 @@ func (r *Runner) editAttachment(ctx context.Context, want finding.Object, edit f
 		} else if err != nil {
 			return err
 		}
-		_, err = r.patchAttachment(ctx, a, edit(a), subresource...)
+		operations := edit(a)
+		if len(operations) == 0 {
+			return permanentError{errNeedless}
+		}
+		_, err = r.patchAttachment(ctx, a, operations, subresource...)
 		return err
 	})
 }
@@ -38,10 +42,29 @@ func (r *Runner) patchAttachment(ctx context.Context, a *storagev1.VolumeAttachm
 	return patchExactly(ctx, r.Client.StorageV1().VolumeAttachments().Patch, a, operations, subresource...)
 }
 
+// retryAttach waits for the driver's answer, unless an earlier step has seen to the reason for its last one.
 func (r *Runner) retryAttach(ctx context.Context, step finding.Step) error {
-	return r.editAttachment(ctx, step.Target.Attachment, func(a *storagev1.VolumeAttachment) []operation {
+	var before *storagev1.VolumeError
+	err := r.editAttachment(ctx, step.Target.Attachment, func(a *storagev1.VolumeAttachment) []operation {
+		if a.Status.Attached {
+			return nil
+		}
+		before = a.Status.AttachError
 		metav1.SetMetaDataAnnotation(&a.ObjectMeta, retriedAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
 		return []operation{set("/metadata/annotations", a.Annotations)}
+	})
+	if err != nil || r.changed {
+		return err
+	}
+	return r.until(ctx, r.Timeout, func(ctx context.Context) (string, error) {
+		a, err := r.Client.StorageV1().VolumeAttachments().Get(ctx, step.Target.Attachment.Name, metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(err), err == nil && a.Status.Attached:
+			return "", nil
+		case err == nil && a.Status.AttachError != nil && (before == nil || !before.Time.Equal(&a.Status.AttachError.Time)):
+			return "", refuse("the attach failed again. Ask the provider which machine has the disk: %s", a.Status.AttachError.Message)
+		}
+		return "the driver is trying the attach again", err
 	})
 }
 
@@ -65,7 +88,10 @@ func (r *Runner) reattach(ctx context.Context, step finding.Step) error {
 		return err
 	}
 	r.changed = true
-	return r.retryAttach(ctx, step)
+	if err := r.retryAttach(ctx, step); !isNeedless(err) {
+		return err
+	}
+	return nil // the driver was quicker
 }
 
 func adoptedName(t finding.Target) string {
@@ -110,11 +136,13 @@ func (r *Runner) adoptAttachment(ctx context.Context, step finding.Step) error {
 // releaseAttachment takes the record back if its last look says no, which leaves things as they were found.
 func (r *Runner) releaseAttachment(ctx context.Context, step finding.Step) error {
 	t := step.Target
-	done := func(s *check.Scene, t finding.Target) bool {
-		return freed(s, t) || adopted(s, t) != nil && adopted(s, t).Deleting()
-	}
+	done := func(s *check.Scene, t finding.Target) bool { return s.Attachments.Get("", adoptedName(t)) == nil }
 	scene, err := r.guard(ctx, t.Volume.Ref, step, done)
+	if err == nil && adopted(scene, t) == nil {
+		return refuse("Kubernetes has an attachment of its own to %s now", t.Node.Name)
+	}
 	if IsRefusal(err) {
+		r.Progress("taking the record back, without a detach")
 		if undoErr := r.withdrawAttachment(ctx, step); undoErr != nil && !isNeedless(undoErr) {
 			return fmt.Errorf("%s; taking the record back failed too: %w", err.Error(), undoErr)
 		}
@@ -124,7 +152,6 @@ func (r *Runner) releaseAttachment(ctx context.Context, step finding.Step) error
 	if err != nil {
 		return err
 	}
-	r.Progress(fmt.Sprintf("having the driver detach the disk from %s", t.Node.Name))
 	own := finding.Object{Ref: adopted(scene, t).Ref, UID: adopted(scene, t).UID}
 	if err := r.deleteAttachment(ctx, own); err != nil {
 		return err
@@ -138,7 +165,7 @@ func (r *Runner) releaseAttachment(ctx context.Context, step finding.Step) error
 		case err == nil && a.Status.DetachError != nil:
 			return "the driver has yet to detach the disk: " + a.Status.DetachError.Message, nil
 		}
-		return "the driver is detaching the disk", err
+		return "the driver is detaching the disk from " + t.Node.Name, err
 	})
 }
 

@@ -3,6 +3,7 @@ package repair
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/check"
@@ -22,27 +23,45 @@ type stillness struct {
 // AwaitSilence returns once a node has missed a renewal of its Lease. It refuses if
 // the node renews it, now or since an earlier call: no word overrides that evidence.
 func (r *Runner) AwaitSilence(ctx context.Context, node string) error {
+	return r.until(ctx, r.patience(), func(ctx context.Context) (string, error) { return r.listen(ctx, node) })
+}
+
+// AwaitHeartbeats returns once each of the nodes has either renewed its Lease or missed a renewal.
+func (r *Runner) AwaitHeartbeats(ctx context.Context, nodes []string) error {
+	nodes = slices.Clone(nodes)
 	return r.until(ctx, r.patience(), func(ctx context.Context) (string, error) {
-		beat, err := r.Heartbeat(ctx, node)
-		if err != nil {
-			return "", rejected(err)
-		}
-		first, seen := r.quiet[node]
-		if !seen {
-			first = stillness{version: beat.Version, since: time.Now()}
-			if r.quiet == nil {
-				r.quiet = map[string]stillness{}
-			}
-			r.quiet[node] = first
-		}
-		switch {
-		case beat.Version != first.version && beat.Version != "":
-			return "", refuse("node %s is renewing its Lease, so it is running and may be writing", node)
-		case beat.Overdue(r.Now()), time.Since(first.since) >= beat.Patience:
+		nodes = slices.DeleteFunc(nodes, func(node string) bool {
+			waiting, err := r.listen(ctx, node)
+			return waiting == "" || err != nil
+		})
+		if len(nodes) == 0 {
 			return "", nil
 		}
-		return fmt.Sprintf("making sure that %s has stopped renewing its Lease, which takes up to %s", node, beat.Patience), nil
+		return "nothing is wrong yet; waiting to see whether a node has just stopped renewing its Lease", nil
 	})
+}
+
+// listen reads a node's Lease once, and returns nothing to wait for if the node is silent.
+func (r *Runner) listen(ctx context.Context, node string) (waiting string, err error) {
+	beat, err := r.Heartbeat(ctx, node)
+	if err != nil {
+		return "", rejected(err)
+	}
+	first, seen := r.quiet[node]
+	if !seen {
+		first = stillness{version: beat.Version, since: time.Now()}
+		if r.quiet == nil {
+			r.quiet = map[string]stillness{}
+		}
+		r.quiet[node] = first
+	}
+	switch {
+	case beat.Version != first.version && beat.Version != "":
+		return "", refuse("node %s is renewing its Lease, so it is running and may be writing", node)
+	case beat.Overdue(r.Now()), time.Since(first.since) >= beat.Patience:
+		return "", nil
+	}
+	return fmt.Sprintf("making sure that %s has stopped renewing its Lease, which takes up to %s", node, beat.Patience), nil
 }
 
 // fenced is the guard of every step that takes something from a node which cannot
