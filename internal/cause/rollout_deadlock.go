@@ -15,16 +15,18 @@ import (
 
 const rolloutDeadlockID = "rollout-deadlock"
 
+var stopOldPodsFirst = finding.Advice{
+	Text: "In the Deployment's manifest, let the old pods stop first. (So does type: Recreate, but server-side apply " +
+		"rejects that on an existing Deployment.)",
+	Manifest: "spec:\n  strategy:\n    rollingUpdate:\n      maxSurge: 0\n      maxUnavailable: {replicas}",
+}
+
 var _ = register(check.Cause{
 	ID:    rolloutDeadlockID,
 	Title: "a Deployment's new pod waits for a disk that its old pod will not release",
 	Why: "A rolling update keeps the old pod until the new one is Ready, and the new one cannot start while the old one has the " +
 		"volume. Waiting will not help. Deleting the old pod will not either, since its ReplicaSet makes another.",
-	Prevent: []finding.Advice{{
-		Text: "In the Deployment's manifest, let the old pods stop first. (So does type: Recreate, but server-side apply " +
-			"rejects that on an existing Deployment.)",
-		Manifest: "spec:\n  strategy:\n    rollingUpdate:\n      maxSurge: 0\n      maxUnavailable: {replicas}",
-	}},
+	Prevent: []finding.Advice{stopOldPodsFirst},
 	Avoid: "Detaching the disk by hand: the old pod is still writing to it. Uninstalling the chart or deleting the claim " +
 		"can delete the disk.",
 	Absorbs: []string{attachedElsewhereID, sharedClaimID, unfinishedRepairID},
@@ -63,6 +65,12 @@ func deadlockInState(s *check.Scene, waiter *snapshot.Pod) check.Verdict {
 		if d := r.deployment; d != nil {
 			found.Fields["replicas"] = strconv.Itoa(d.Replicas)
 			found.Evidence = append(found.Evidence, finding.Evidence{Source: d.Source, Text: describeStrategy(d)})
+			if found.Fields["tool"] = d.GitOps; d.GitOps != "" {
+				found.Prevent = []finding.Advice{stopOldPodsFirst, {
+					Text: "Make that change in Git. {tool} manages this Deployment: it will bring the bad strategy back after " +
+						"any edit in the cluster, and apply the new revision again after a rollback.",
+				}}
+			}
 		}
 		if r.deployment == nil || len(r.revisions) == 0 {
 			found.Confidence = slices.MaxFunc([]finding.Confidence{found.Confidence, finding.Likely}, finding.Confidence.Compare)

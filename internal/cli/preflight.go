@@ -42,7 +42,12 @@ func (s *session) tryHelper(ctx context.Context) (node string, err error) {
 	}
 	for _, name := range names {
 		if beat, err := s.Cluster.Heartbeat(ctx, name); err != nil || !beat.Overdue(s.Cluster.Now()) {
-			return name, s.helpers.Check(ctx, name)
+			if err := s.helpers.Check(ctx, name); err != nil {
+				return name, err
+			}
+			// Only a pod that runs shows that its image can be pulled.
+			_, err := s.helpers.Look(ctx, name, nil)
+			return name, err
 		}
 	}
 	return "", errNoLiveNode

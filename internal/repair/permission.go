@@ -18,11 +18,27 @@ type permission struct {
 	placed bool
 }
 
-func (p permission) String() string {
-	if p.namespace == "" {
-		return p.verb + " " + p.resource
+// describe words permissions, with the verbs of one resource together.
+func describe(needs []permission) []string {
+	var words []string
+	for i, p := range needs {
+		same := func(other permission) bool { return other.resource == p.resource && other.namespace == p.namespace }
+		if slices.ContainsFunc(needs[:i], same) {
+			continue
+		}
+		var verbs []string
+		for _, other := range needs[i:] {
+			if same(other) {
+				verbs = append(verbs, other.verb)
+			}
+		}
+		word := strings.Join(verbs, "/") + " " + p.resource
+		if p.namespace != "" {
+			word += " in namespace " + p.namespace
+		}
+		words = append(words, word)
 	}
-	return p.verb + " " + p.resource + " in namespace " + p.namespace
+	return words
 }
 
 // need returns permissions in the namespace of whatever a step acts on.
@@ -55,7 +71,7 @@ func in(namespace string, needs []permission) []permission {
 
 // denied returns those of the permissions that the user lacks.
 func (r *Runner) denied(ctx context.Context, needs []permission) ([]string, error) {
-	var denied []string
+	var denied []permission
 	for i, p := range needs {
 		if slices.Contains(needs[:i], p) {
 			continue
@@ -70,10 +86,10 @@ func (r *Runner) denied(ctx context.Context, needs []permission) ([]string, erro
 			return nil, fmt.Errorf("cannot check your permissions: %w", err)
 		}
 		if !review.Status.Allowed {
-			denied = append(denied, p.String())
+			denied = append(denied, p)
 		}
 	}
-	return denied, nil
+	return describe(denied), nil
 }
 
 // permitted asks for everything before the first change: a repair that finds

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -117,7 +118,10 @@ func (r *Runner) Vet(ctx context.Context, plan finding.Plan) error {
 	if r.Client == nil {
 		return nil
 	}
-	return r.permitted(ctx, append(needs, in(lockOf(plan).namespace, lockPermissions)...))
+	if err := r.permitted(ctx, append(needs, in(lockOf(plan).namespace, lockPermissions)...)); err != nil {
+		return err
+	}
+	return r.vetBudgets(ctx, plan)
 }
 
 // Apply carries out a finding's plan, which [Runner.Vet] has passed and the user has agreed to.
@@ -143,6 +147,12 @@ func (r *Runner) Apply(ctx context.Context, f finding.Finding) Outcome {
 
 // steps also returns the action at which the plan stopped, and why.
 func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.Action, error) {
+	// Another run may have done the work while this one waited, and a probe would then be for nothing.
+	if at := slices.IndexFunc(plan, func(s finding.Step) bool { return s.Action == finding.RetireRevision }); at > 0 {
+		if _, err := r.stillPlanned(ctx, plan[at].Handover); errors.Is(err, errCleared) {
+			return Cleared, plan[at].Action, errCleared
+		}
+	}
 	needless := 0
 	for i, step := range plan {
 		if step.Fallback {

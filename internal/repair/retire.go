@@ -10,7 +10,8 @@ import (
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
-var retirePermissions = slices.Concat(need("apps", "deployments", "get"), need("apps", "replicasets", "get", "patch"), need("", "pods", "list"))
+var retirePermissions = slices.Concat(need("apps", "deployments", "get"), need("apps", "replicasets", "get", "patch"), need("", "pods", "list"),
+	need("policy", "poddisruptionbudgets", "list"))
 
 // retireRevision scales the old ReplicaSet to zero. The Deployment is left as
 // it is, since Helm or a GitOps tool owns it. Kubernetes then stops the pods and
@@ -27,6 +28,9 @@ func (r *Runner) retireRevision(ctx context.Context, h finding.Handover) error {
 			return err
 		case !isCurrent(now.deployment, now.to):
 			return superseded(h)
+		}
+		if err := r.withinBudgets(ctx, livePods(now.pods, now.from)); err != nil {
+			return err
 		}
 		return r.record(ctx, now.from, r.newRetirement(snapshot.Retired, now.from, now.to))
 	})

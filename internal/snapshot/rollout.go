@@ -14,6 +14,8 @@ type Deployment struct {
 	// MaxUnavailable is a number of pods, after Kubernetes' defaults and rounding.
 	MaxUnavailable int
 	Paused         bool
+	// GitOps names the tool that keeps it as a repository says, if any.
+	GitOps string
 	// Completed is true once the latest rollout has finished, whatever its pods did later.
 	Completed bool
 }

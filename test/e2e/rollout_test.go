@@ -142,7 +142,7 @@ func TestFixChangesNothingWithoutPermission(t *testing.T) {
 	d.ask(d.command("fix", "--allow", "disruptive")...).answer("").exits(3)
 	d.run(1, d.fix("--dry-run")...).says("dry run")
 	d.run(1, d.fix("--undo")...).says("nothing to undo")
-	viewer.run(3, d.fix()...).says("create pods", "patch replicasets")
+	viewer.run(3, d.fix()...).says("create/delete pods", "patch replicasets")
 	halfway.run(3, d.fix()...).says("patch deployments")
 }
 

@@ -29,9 +29,7 @@ type row struct {
 
 // A sight is what one source must say. The zero value is no finding.
 type sight struct {
-	first string
-	// then is a second cause that must show.
-	then   string
+	first  string
 	others []string
 }
 
@@ -133,12 +131,9 @@ func (w *ward) expect(t *testing.T, app *scenario.App, source string, want sight
 	for _, f := range strays {
 		t.Errorf("%s gave a finding about none of the apps: %s", source, encode(f))
 	}
-	if want.then != "" && !slices.ContainsFunc(own, func(f finding.Finding) bool { return f.Cause == want.then }) {
-		t.Errorf("%s does not show %s", source, want.then)
-	}
 	for i, f := range own {
 		t.Logf("%s: %s (%s): %s", source, f.Cause, f.Confidence, f.Summary)
-		if f.Cause != want.first && (i == 0 && want.first != "" || f.Cause != want.then && !slices.Contains(want.others, f.Cause)) {
+		if f.Cause != want.first && (i == 0 && want.first != "" || !slices.Contains(want.others, f.Cause)) {
 			t.Errorf("%s: finding %d is %s, want %q and then any of %q: %s", source, i+1, f.Cause, want.first, want.others, encode(f))
 		}
 	}

@@ -17,13 +17,19 @@ type header struct {
 		DeletionTimestamp time.Time `json:"deletionTimestamp"`
 		Finalizers        []string  `json:"finalizers"`
 		Labels            struct {
-			TemplateHash looseString `json:"pod-template-hash"`
+			TemplateHash      looseString `json:"pod-template-hash"`
+			ArgoApp           looseString `json:"argocd.argoproj.io/instance"`
+			FluxKustomization looseString `json:"kustomize.toolkit.fluxcd.io/name"`
+			FluxRelease       looseString `json:"helm.toolkit.fluxcd.io/name"`
 		} `json:"labels"`
 		Annotations struct {
 			Revision       looseString `json:"deployment.kubernetes.io/revision"`
 			Retirement     string      `json:"unmoor.io/retired"`
 			Adopted        looseString `json:"unmoor.io/adopted"`
 			Mirror         string      `json:"kubernetes.io/config.mirror"`
+			ArgoTracking   string      `json:"argocd.argoproj.io/tracking-id"`
+			FleetBundle    string      `json:"objectset.rio.cattle.io/id"`
+			ConfigSync     string      `json:"configsync.gke.io/resource-id"`
 			Provisioner    string      `json:"volume.kubernetes.io/storage-provisioner"`
 			OldProvisioner string      `json:"volume.beta.kubernetes.io/storage-provisioner"`
 			SelectedNode   string      `json:"volume.kubernetes.io/selected-node"`
