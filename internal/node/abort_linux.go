@@ -92,7 +92,7 @@ func (r *run) mayLose(podUID string) bool { return podUID != "" && slices.Contai
 
 // guardConnection refuses if an abort would harm anyone but the pods of the plan.
 // It returns the processes that use the connection, or are trying to.
-func (r *run) guardConnection(target sighting) (callers []int, err error) {
+func (r *run) guardConnection(target sighting) (callers []caller, err error) {
 	all, err := r.readMounts()
 	if err != nil {
 		return nil, err
@@ -130,7 +130,7 @@ func (r *run) guardConnection(target sighting) (callers []int, err error) {
 		if h.Use != mount.UseLookup && !isKubelet && !r.mayLose(h.PodUID) {
 			return nil, refusal(leaving(h.Process), "%s has %s open, on the connection of %s", describe(h.Process), h.Path, r.Path)
 		}
-		callers = append(callers, h.PID)
+		callers = append(callers, caller{h.PID, h.Use == mount.UseLookup || isKubelet})
 	}
 	return callers, nil
 }

@@ -3,6 +3,7 @@ package node
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 // awaitSilence tells a hung daemon from a slow one, for which it refuses. A request can
 // go unanswered only because others are ahead of it, so those are watched too. With
 // neither hung nor an error, the connection has died by itself.
-func (r *run) awaitSilence(m sighting, connection *fusectl.Connection, callers []int) (hung bool, err error) {
+func (r *run) awaitSilence(m sighting, connection *fusectl.Connection, callers []caller) (hung bool, err error) {
 	waiters := waitingThreads(callers)
 	var shrank bool
 	var watching errgroup.Group
@@ -36,9 +37,12 @@ func (r *run) awaitSilence(m sighting, connection *fusectl.Connection, callers [
 	if err := watching.Wait(); err != nil {
 		return false, err
 	}
-	if shrank || waiters.anyMovedOn() {
-		// A caller that was killed looks the same, so another try may get through.
-		return false, refusal(true, "%s may only be slow: other requests to its daemon ended during the wait", r.Path)
+	// A caller that was killed looks the same as one that was answered, so another try may get through.
+	switch {
+	case shrank:
+		return false, refusal(true, "the daemon may only be slow: its queue got shorter during the wait")
+	case waiters.anyMovedOn():
+		return false, refusal(true, "the daemon may only be slow: a process that waited for it has moved on")
 	}
 	return true, nil
 }
@@ -59,19 +63,26 @@ func queueShrinks(connection *fusectl.Connection, span time.Duration) (bool, err
 	}
 }
 
-// waiters gives, by its folder in /proc, how often each thread had gone to sleep. They
-// show the progress of a queue whose callers ask again at once, and so keep its length.
-type waiters map[string]string
+// A caller is a process that uses a connection, or is trying to.
+type caller struct {
+	pid int
+	// visitor is true of one that has no file of its own there. A driver is one, and so is
+	// the kubelet, and their other threads may be waiting for the daemons of other volumes.
+	visitor bool
+}
 
-const sleeps = "voluntary_ctxt_switches"
+// waiters holds the status of each of a caller's threads that waits for a daemon, by its folder in
+// /proc. They show the progress of a queue whose callers ask again at once, and so keep its length.
+type waiters map[caller]map[string]status
 
-func waitingThreads(pids []int) waiters {
+func waitingThreads(callers []caller) waiters {
 	found := waiters{}
-	for _, pid := range pids {
-		threads, _ := filepath.Glob(procfs.Path(pid, "task/*")) // the pattern is valid
+	for _, c := range callers {
+		found[c] = map[string]status{}
+		threads, _ := filepath.Glob(procfs.Path(c.pid, "task/*")) // the pattern is valid
 		for _, thread := range threads {
 			if where, _ := os.ReadFile(thread + "/wchan"); strings.Contains(string(where), "request_wait_answer") {
-				found[thread] = readStatus(thread).field(sleeps)
+				found[c][thread] = readStatus(thread)
 			}
 		}
 	}
@@ -79,11 +90,28 @@ func waitingThreads(pids []int) waiters {
 }
 
 func (w waiters) anyMovedOn() bool {
-	for thread, before := range w {
-		// A signal wakes a thread too, and stays pending while it waits on.
-		if now := readStatus(thread); now.field(sleeps) != before && now.pending() == 0 {
+	for c, threads := range w {
+		moved := 0
+		for thread, before := range threads {
+			if wasAnswered(before, readStatus(thread)) {
+				moved++
+			}
+		}
+		if moved > 0 && (!c.visitor || moved == len(threads)) {
 			return true
 		}
 	}
 	return false
+}
+
+// wasAnswered tells an answer from a signal, which wakes a thread too. The signal stays pending
+// unless another thread takes it, and its thread sleeps once more, now deaf to all but SIGKILL.
+func wasAnswered(before, now status) bool {
+	sleeps := func(s status) int {
+		count, _ := strconv.Atoi(s.field("voluntary_ctxt_switches")) // 0 for a thread that has ended
+		return count
+	}
+	woken := sleeps(now) - sleeps(before)
+	signalled := woken == 1 && strings.HasPrefix(before.field("State"), "S") && strings.HasPrefix(now.field("State"), "D")
+	return woken != 0 && now.pending() == 0 && !signalled
 }
