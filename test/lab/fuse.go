@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/unmoor/unmoor/test/lab/internal/driver"
 	"github.com/unmoor/unmoor/test/lab/internal/machine"
@@ -30,7 +31,14 @@ func (n *Node) MuteFUSE(_ context.Context, volume Volume) error {
 	})
 }
 
-// ResumeFUSE undoes StopFUSE and MuteFUSE.
+// SlowFUSE has the volume's daemons on this node answer each request that much later.
+func (n *Node) SlowFUSE(volume Volume, delay time.Duration) error {
+	return n.eachFUSEDaemon(volume, func(_ machine.Process, muteFlag string) error {
+		return os.WriteFile(muteFlag, []byte(delay.String()), 0o644)
+	})
+}
+
+// ResumeFUSE undoes StopFUSE, MuteFUSE and SlowFUSE.
 func (n *Node) ResumeFUSE(ctx context.Context, volume Volume) error {
 	return n.eachFUSEDaemon(volume, func(daemon machine.Process, muteFlag string) error {
 		if err := daemon.Signal(ctx, "CONT"); err != nil {

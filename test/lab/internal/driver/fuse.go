@@ -32,6 +32,7 @@ func Daemons(id string) string { return "/run/fuse-daemons/" + id }
 
 // MuteFlag returns a file on the node. While it exists, that daemon reads
 // requests and does not answer them.
+// If it holds a duration, each answer is only that late.
 func MuteFlag(id string, pid int) string {
 	return filepath.Join(Daemons(id), strconv.Itoa(pid), "mute")
 }
@@ -97,8 +98,11 @@ type muteFS struct {
 }
 
 func (m muteFS) hold() {
-	for syscall.Access(m.flag, 0) == nil {
-		time.Sleep(100 * time.Millisecond)
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		text, err := os.ReadFile(m.flag)
+		if delay, unlimited := time.ParseDuration(string(text)); err != nil || unlimited == nil && time.Since(began) >= delay {
+			return
+		}
 	}
 }
 
