@@ -8,7 +8,7 @@ SCENARIO ?= rollout-deadlock
 IMAGE ?= localhost/unmoor:dev
 ARCH ?= $(shell go env GOARCH)
 
-.PHONY: build image test bench browser docs e2e lab lab-down cluster-tools fmt fmt-check lint vet
+.PHONY: build image test bench bench-cluster browser docs e2e lab lab-down cluster-tools fmt fmt-check lint vet
 
 build:
 	go build -o bin/unmoor ./cmd/unmoor
@@ -31,6 +31,10 @@ browser:
 # Needs root, and a quiet machine. RUN=regexp picks benchmarks.
 bench:
 	go test ./test/bench -run '^$$' -bench '$(or $(RUN),.)' -benchtime $(or $(TIMES),3)x -timeout 60m
+
+# Needs root, and a quiet machine. Times the repairs on the test cluster, beside the same by hand.
+bench-cluster: cluster-tools
+	go test -tags e2e ./test/e2e -run '^$$' -bench '$(or $(RUN),.)' -benchtime 1x -timeout 60m | grep -E '^(Benchmark|ok|FAIL|--- FAIL)'
 
 # Writes docs/causes.md from the causes.
 docs:

@@ -249,7 +249,7 @@ func TestFixRefusesWithNoWayBack(t *testing.T) {
 	})
 }
 
-func manifest(t *testing.T, text string) string {
+func manifest(t testing.TB, text string) string {
 	t.Helper()
 	path := t.TempDir() + "/manifest.yaml"
 	must(t, os.WriteFile(path, []byte("---\n"+text), 0o600))
