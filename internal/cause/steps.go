@@ -82,7 +82,7 @@ func awaitWorkload(s *check.Scene, c chain, former *snapshot.Pod) finding.Plan {
 	}
 	return finding.Plan{{
 		Action: finding.AwaitWorkload, Risk: finding.Safe, Target: target,
-		Summary: fmt.Sprintf("Wait until the pods of %s are Ready.", awaited.Arg()),
+		Summary: fmt.Sprintf("Wait until the pods of %s in %s are Ready.", awaited.Arg(), awaited.Namespace),
 		Command: s.Kubectl(inNamespace(awaited, "get", "pods", "--watch")...),
 	}}
 }

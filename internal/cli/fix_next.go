@@ -8,6 +8,7 @@ import (
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/repair"
+	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/teardown"
 )
 
@@ -100,7 +101,7 @@ func (r *fixRun) again(command string, flags ...string) string {
 	}
 	args := []string{command, "-n", r.scope.Namespace}
 	switch {
-	case r.scope.Namespace == "" && r.scope.Target.Name != "":
+	case r.scope.Target.Kind == snapshot.KindNode, r.scope.Namespace == "" && r.scope.Target.Name != "":
 		args = []string{command, r.scope.Target.Arg()}
 	case r.scope.Namespace == "":
 		args = []string{command, "-A"}

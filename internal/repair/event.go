@@ -33,6 +33,10 @@ func (r *Runner) announce(ctx context.Context, step finding.Step, reason string)
 		if object.UID == "" || object.Name == "" || slices.Contains(audience[:i], object) {
 			continue
 		}
+		// A node's plan spans namespaces, and one's pods are no business of another's.
+		if t.Pod.Namespace != "" && object.Namespace != "" && object.Namespace != t.Pod.Namespace {
+			continue
+		}
 		now := metav1.NewTime(r.Now())
 		_, err := r.Client.CoreV1().Events(cmp.Or(object.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{GenerateName: "unmoor-"},

@@ -37,7 +37,7 @@ func (r *Runner) AwaitHeartbeats(ctx context.Context, nodes []string) error {
 		if len(nodes) == 0 {
 			return "", nil
 		}
-		return "nothing is wrong yet; waiting to see whether a node has just stopped renewing its Lease", nil
+		return "no trouble shows yet, so waiting for each node to renew its Lease, or to miss a renewal", nil
 	})
 }
 

@@ -36,14 +36,18 @@ type lockName struct{ namespace, name, subject string }
 
 // lockOf goes by the first step's Deployment, volume, mount or node, which any two runs agree on.
 func lockOf(plan finding.Plan) lockName {
-	subject := plan[0].Target.Node.Ref
+	subject := cmp.Or(plan[0].Target.Node, plan[0].Target.Claim, plan[0].Target.Workload).Ref
 	if deployment := plan[0].Handover.Deployment; deployment.Name != "" {
 		subject = deployment.Ref
 	} else if t := plan[0].Target; t.Volume.Name != "" && t.Path == "" {
 		subject = t.Volume.Ref
 	}
 	// A repair can wait minutes for the kubelet, and must not hold up those of the node's other volumes.
-	what := strings.TrimSpace(subject.Arg() + " " + cmp.Or(plan[0].Target.Path, plan[0].Target.Pod.UID))
+	// A failover is the whole node's, at whichever step a run takes it up.
+	what := subject.Arg()
+	if plan[0].Risk != finding.Fenced {
+		what = strings.TrimSpace(what + " " + cmp.Or(plan[0].Target.Path, plan[0].Target.Pod.UID))
+	}
 	lock := lockName{subject.Namespace, fmt.Sprintf("unmoor-%.10x", sha256.Sum256([]byte(what))), what}
 	if lock.namespace == "" {
 		lock.namespace = metav1.NamespaceSystem

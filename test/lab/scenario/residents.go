@@ -52,7 +52,7 @@ var (
 )
 
 func keepWriting(d *appsv1.Deployment) {
-	const count = `while sleep 0.5; do echo $((n+=1)) | dd of=/data/next conv=fsync 2>/dev/null && mv /data/next /data/count; done & `
+	const count = `while sleep 0.5; do n=$((n+1)); echo $n | dd of=/data/next conv=fsync 2>/dev/null && mv /data/next /data/count; done & `
 	d.Spec.Template.Spec.Containers[0].Command = []string{"sh", "-c", count + appScript}
 }
 
