@@ -1,0 +1,154 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/test/lab"
+	"github.com/unmoor/unmoor/test/lab/scenario"
+)
+
+const (
+	nodeLost       = "node-lost"
+	theStatefulSet = "statefulset/app"
+)
+
+// TestFixFailover takes two apps from node-a to node-b and back. Each part starts where the last one ended.
+func TestFixFailover(t *testing.T) {
+	t.Parallel()
+	cluster := privateCluster(t)
+	unmoorImage(t, cluster)
+	apps, err := scenario.Residents(t.Context(), cluster, lab.NodeA, scenario.WritingStatefulSet, scenario.WritingDeployment)
+	must(t, err)
+	var tolerant []*scenario.App
+	for _, part := range []struct {
+		name   string
+		course func(set, deployment diskCase)
+	}{
+		{"node still runs", sparesANodeThatRuns},
+		{"fenced", failsOverOnTheOperatorsWord},
+		{"node returns", func(set, _ diskCase) {
+			untaintsOnlyWhatIsOursAndClean(set)
+			tolerant, err = scenario.Residents(t.Context(), cluster, lab.NodeB, scenario.Tolerant, scenario.Tolerant, scenario.Tolerant)
+			must(set.t, err)
+		}},
+		{"fence command", failsOverThroughMishaps},
+		{"node deleted", func(set, _ diskCase) { clearsADeletedNode(set.test, cluster, tolerant) }},
+	} {
+		if !t.Run(part.name, func(t *testing.T) {
+			part.course(newDiskCase(t, cluster, apps[0]), newDiskCase(t, cluster, apps[1]))
+			wantNoLock(t, cluster)
+		}) {
+			return
+		}
+	}
+}
+
+func sparesANodeThatRuns(set, deployment diskCase) {
+	t, ctx, node := set.test, set.t.Context(), set.Home()
+	stillWrite := func() {
+		t.Helper()
+		must(t, errors.Join(set.WaitWrite(ctx), deployment.WaitWrite(ctx)))
+	}
+	set.refuses("", set.fix(theStatefulSet, "--fenced", node.Name)...).says("is renewing its Lease")
+	stillWrite()
+
+	must(t, node.Partition(ctx))
+	set.refuses(nodeLost, set.fix("--all", "--fence-command", `sh -c 'echo it is running; exit 1'`)...).says("exit status 1: it is running")
+	set.refuses(nodeLost, set.fix("pod/app-0", "--fence-command", "sleep 600", "--fence-timeout", "1s")...).says("did not finish within 1s")
+	must(t, lab.Wait(ctx, "the silence to show", func(context.Context) error {
+		if len(findingsOf(set.start("doctor", "-n", set.Namespace, "--stuck-after", "0s", "-o", "json"))) == 0 {
+			return errors.New("there is no finding")
+		}
+		return nil
+	}))
+	set.refuses(nodeLost, set.fix(theStatefulSet, set.inspecting()...)...).says("--fenced " + node.Name)
+	stillWrite()
+
+	must(t, errors.Join(node.StopKubelet(ctx), node.Heal(ctx)))
+	deployment.refuses(nodeLost, deployment.fix("pvc/app")...).says("--fenced " + node.Name)
+	stillWrite()
+
+	before := set.state()
+	asked := set.ask("fix", "node/"+node.Name, "--fenced", node.Name)
+	awaitLeaseRenewal(t, set.cluster, node, node.StartKubelet)
+	asked.answer("y").exits(3).says("is renewing its Lease")
+	if after := set.state(); after != before {
+		t.Errorf("something was changed.\nbefore:\n%s\nafter:\n%s", before, after)
+	}
+	stillWrite()
+}
+
+func failsOverOnTheOperatorsWord(set, deployment diskCase) {
+	node := set.Home()
+	must(set.t, node.PowerOff(set.t.Context()))
+	set.timed("fix", "node/"+node.Name, "--fenced", node.Name, "--yes")
+	set.isBack("NodeFenced", "PodRemoved")
+	deployment.isBack("NodeFenced", "PodRemoved")
+	if n := set.events("PodRemoved"); n != 1 {
+		set.t.Errorf("the claim has %d PodRemoved Events, want only that of its own pod", n)
+	}
+}
+
+func untaintsOnlyWhatIsOursAndClean(c diskCase) {
+	t, node := c.test, c.Home()
+	target, tainted := "node/"+node.Name, func() bool { return strings.Contains(c.state(), snapshot.OutOfServiceTaint) }
+	if c.run(0, c.fix(target, c.inspecting()...)...); !tainted() {
+		t.Fatal("the taint was taken from a node that is off")
+	}
+	awaitLeaseRenewal(t, c.cluster, node, node.PowerOn)
+	c.refuses("node-still-fenced", c.fix(target)...).says("not shown to be clean")
+	c.timed(c.fix(target, c.inspecting()...)...)
+	if tainted() {
+		t.Fatal("the taint is still there")
+	}
+
+	kubectl(t, c.cluster, "taint", "node", node.Name, snapshot.OutOfServiceTaint+"=nodeshutdown:NoExecute")
+	if c.run(0, c.fix(target, c.inspecting()...)...); !tainted() {
+		t.Fatal("someone else's taint was removed")
+	}
+	kubectl(t, c.cluster, "taint", "node", node.Name, snapshot.OutOfServiceTaint+"-")
+	wantHelperPods(t, c.cluster, c.Namespace, 0)
+}
+
+func failsOverThroughMishaps(set, deployment diskCase) {
+	node := set.Away()
+	isOff := []string{"--fence-command", fmt.Sprintf(`sh -c 'test "$UNMOOR_NODE" = %s && test -n "$UNMOOR_PROVIDER_ID"'`, node.Name)}
+	must(set.t, node.PowerOff(set.t.Context()))
+	set.killedAfter("PATCH .*/nodes/", set.fix(theStatefulSet, isOff...)).exits(killed)
+	set.killedAfter("DELETE .*/pods/app-0", set.fix(theStatefulSet, isOff...)).exits(killed)
+	set.run(0, set.fix(theStatefulSet, isOff...)...)
+	// Kubernetes' own clean-up may get to the Deployment's pod first.
+	deployment.run(0, deployment.fix(theDeployment, isOff...)...)
+	set.awaitBack()
+	deployment.awaitBack()
+}
+
+// clearsADeletedNode has three drivers' answers to a detach: done, no such machine, and one that proves nothing.
+func clearsADeletedNode(t *testing.T, cluster *lab.Cluster, apps []*scenario.App) {
+	detaches, gone, failing := newDiskCase(t, cluster, apps[0]), newDiskCase(t, cluster, apps[1]), newDiskCase(t, cluster, apps[2])
+	node := gone.Home()
+	must(t, cluster.Cloud.Detach(gone.Volume.Handle, node.Name))
+	cluster.Cloud.FailDetach(gone.Volume.Handle, "InvalidInstanceID.NotFound: The instance ID 'i-0123456789abcdef0' does not exist")
+	cluster.Cloud.FailDetach(failing.Volume.Handle, `could not detach from node "i-0123456789abcdef0": secret "cloud" not found`)
+	kubectl(t, cluster, "delete", "node", node.Name)
+
+	fenced := []string{"--fenced", node.Name}
+	refused := failing.start(failing.fix(theDeployment, "--fenced", node.Name, "--timeout", "2s")...)
+	forgotten := gone.start(gone.fix("pvc/app", fenced...)...)
+	detaches.cutOffAfter("DELETE .*/volumeattachments/", detaches.fix(theDeployment, fenced...))
+	detaches.isBack("AttachmentCleared")
+	if detaches.events("AttachmentForgotten") > 0 {
+		t.Error("a finalizer was removed though the driver could detach the disk")
+	}
+	forgotten.exits(0)
+	gone.isBack("AttachmentForgotten")
+	refused.exits(1).says(`secret "cloud" not found`)
+	kubectl(t, cluster, "get", "volumeattachment", failing.attachmentTo(node))
+}
