@@ -67,12 +67,11 @@ func (w *tenancy) mount(uid string, health mount.Health) {
 	w.host.Mounts = append(w.host.Mounts, m)
 }
 
-func (w *tenancy) folder(uid string, volume snapshot.VolumeDir) *snapshot.PodDir {
+func (w *tenancy) folder(uid string, volume snapshot.VolumeDir) {
 	volume.Name, volume.Point, volume.Record = "pvc-1", volumeFolder(uid)+"/mount", volumeFolder(uid)+"/vol_data.json"
 	volume.Changed = w.Now
 	dir := &snapshot.PodDir{Path: "/k/pods/" + uid, UID: uid, Volumes: []snapshot.VolumeDir{volume}}
 	w.host.PodDirs = append(w.host.PodDirs, dir)
-	return dir
 }
 
 func (w *tenancy) overdue()   { w.pod.Deleted = w.Now.Add(-time.Second) }
@@ -100,18 +99,19 @@ func wantPlans(t *testing.T, id string, fault func(*tenancy), cases map[string]p
 			w.Nodes.Put(w.node)
 			w.Claims.Put(w.claim)
 			var steps []finding.Action
-			obstacle := ""
+			var obstacles []string
 			for _, f := range cause.Catalog().Scene(w.Snapshot, check.Settings{StuckAfter: check.DefaultStuckAfter}).Diagnose().Findings {
 				if f.Cause != id {
 					continue
 				}
-				obstacle += f.Obstacle
+				obstacles = append(obstacles, f.Obstacle)
 				for _, step := range f.Plan {
 					if step.Action != finding.AwaitGone && step.Action != finding.AwaitWorkload {
 						steps = append(steps, step.Action)
 					}
 				}
 			}
+			obstacle := strings.Join(obstacles, "")
 			if !slices.Equal(steps, c.steps) || !strings.Contains(obstacle, c.obstacle) || c.obstacle == "" && obstacle != "" {
 				t.Errorf("got the steps %q and the obstacle %q, want %q and %q", steps, obstacle, c.steps, c.obstacle)
 			}

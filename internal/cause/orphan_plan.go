@@ -146,7 +146,7 @@ func rebuildStep(s *check.Scene, path string, volume *snapshot.Volume) finding.S
 func releaseOrphan(s *check.Scene, m *snapshot.Mount, volume snapshot.VolumeDir, chain chain) finding.Plan {
 	all := filesystemOf(s, m.Device)
 	// Many volumes can be folders of one filesystem.
-	same := filesystem(slices.DeleteFunc(slices.Clone(all), func(other *snapshot.Mount) bool { return other.Volume != m.Volume }))
+	same := slices.DeleteFunc(all, func(other *snapshot.Mount) bool { return other.Volume != m.Volume })
 	var plan finding.Plan
 	for _, staging := range same.of("") {
 		if len(same.tenants(s)) == 1 && !chain.wantedOn(s.Host.Name) && stagingWanted(s, staging) == "" {

@@ -82,7 +82,7 @@ func (t tenant) name() string {
 	if t.pod == nil {
 		return t.uid
 	}
-	return t.pod.Ref.String()
+	return t.pod.String()
 }
 
 // object returns the pod. One that is gone has only its UID.

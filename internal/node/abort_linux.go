@@ -119,7 +119,7 @@ func (r *run) guardConnection(target sighting) (callers []caller, err error) {
 			continue
 		}
 		if i := slices.IndexFunc(beneath, func(m sighting) bool { return m.ID == h.ThroughID }); i >= 0 {
-			return nil, refusal(leaving(h.Process), "%s is mounted beneath %s, and is in use by %s", beneath[i], r.Path, describe(h.Process))
+			return nil, refusal(fleeting(h.Process), "%s is mounted beneath %s, and is in use by %s", beneath[i], r.Path, describe(h.Process))
 		}
 		if !slices.ContainsFunc(mounts, func(m sighting) bool { return m.ID == h.MountID }) {
 			continue
@@ -128,7 +128,7 @@ func (r *run) guardConnection(target sighting) (callers []caller, err error) {
 		// Nor has the kubelet, which opens a volume's folders to measure them or set their owner.
 		isKubelet := h.PodUID == "" && h.Command == "kubelet"
 		if h.Use != mount.UseLookup && !isKubelet && !r.mayLose(h.PodUID) {
-			return nil, refusal(leaving(h.Process), "%s has %s open, on the connection of %s", describe(h.Process), h.Path, r.Path)
+			return nil, refusal(fleeting(h.Process), "%s has %s open, on the connection of %s", describe(h.Process), h.Path, r.Path)
 		}
 		callers = append(callers, caller{h.PID, h.Use == mount.UseLookup || isKubelet})
 	}

@@ -68,7 +68,7 @@ func (set fileSet) guardClosed(tick func()) error {
 }
 
 func inUse(file string, by mount.Process) error {
-	return refusal(leaving(by), "%s is in use by %s", file, describe(by))
+	return refusal(fleeting(by), "%s is in use by %s", file, describe(by))
 }
 
 // find returns the path of the file that link leads to, if that is in the set. It goes

@@ -69,8 +69,14 @@ func leaving(p mount.Process) bool {
 	return p.IsWorker() || s.field("VmSize") == "" || s.pending()&(1<<(unix.SIGKILL-1)) != 0
 }
 
-func allLeaving(processes []mount.Process) bool {
-	return !slices.ContainsFunc(processes, func(p mount.Process) bool { return !leaving(p) })
+// fleeting reports whether p is worth waiting for. A runtime that starts any container
+// has a copy of all the node's mounts, until it changes to the container's root.
+func fleeting(p mount.Process) bool {
+	return leaving(p) || strings.HasPrefix(p.Command, "runc:[") || p.Command == "crun"
+}
+
+func allFleeting(processes []mount.Process) bool {
+	return !slices.ContainsFunc(processes, func(p mount.Process) bool { return !fleeting(p) })
 }
 
 // guardPods refuses if the pod of any of the paths has a process.
@@ -88,7 +94,7 @@ func guardPods(paths ...string) error {
 			processes = append(processes, process(pid))
 		}
 		if len(processes) > 0 {
-			return refusal(allLeaving(processes), "%s belongs to a pod that still runs %s", p, describeAll(processes))
+			return refusal(allFleeting(processes), "%s belongs to a pod that still runs %s", p, describeAll(processes))
 		}
 	}
 	return nil

@@ -46,7 +46,7 @@ func guardStaging(all sightings, staging sighting) error {
 	}
 	for _, m := range same {
 		if m.process.PodUID != "" && !ours.hasCopy(m) {
-			return refusal(leaving(m.process), "the volume at %s is also mounted at %s", staging.Point, m)
+			return refusal(fleeting(m.process), "the volume at %s is also mounted at %s", staging.Point, m)
 		}
 	}
 	return nil
@@ -130,11 +130,11 @@ func explain(o teardown.Obstacle) (reason string, passing bool) {
 			safetext.Command("sudo", "unmoor", "unmount", o.Path, "--allow", "lossy"), false
 	case teardown.Busy:
 		// With no holder to be found, it was a call that has since returned.
-		return reason, o.Related == "" && allLeaving(holders)
+		return reason, o.Related == "" && allFleeting(holders)
 	case teardown.DeviceHeld:
-		return reason, allLeaving(holders)
+		return reason, allFleeting(holders)
 	case teardown.Hung:
-		return reason, len(holders) > 0 && allLeaving(holders)
+		return reason, len(holders) > 0 && allFleeting(holders)
 	default:
 		return reason, o.Reason == teardown.Changing
 	}

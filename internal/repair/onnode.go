@@ -3,12 +3,12 @@ package repair
 import (
 	"context"
 	"errors"
-	"path"
 	"slices"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/node"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/mount"
@@ -67,11 +67,12 @@ func doing(step finding.Step) string {
 		return "writing the kubelet's record again"
 	case finding.ReleaseLeftovers:
 		return "unmounting everything in " + step.Target.Path
+	default:
+		if place, _ := kubelet.Locate(step.Target.Path); place.Role == kubelet.Staging {
+			return "unmounting the volume from its staging folder"
+		}
+		return "unmounting the volume from the pod's folder"
 	}
-	if path.Base(step.Target.Path) == "globalmount" {
-		return "unmounting the volume from its staging folder"
-	}
-	return "unmounting the volume from the pod's folder"
 }
 
 func unmounted(host *snapshot.Host, t finding.Target) bool {

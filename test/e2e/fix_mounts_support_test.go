@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/test/lab"
 	"github.com/unmoor/unmoor/test/lab/scenario"
 )
@@ -74,13 +73,12 @@ func (m *stuckMount) awaitOverdue() {
 	}
 }
 
-func (m *stuckMount) wantFirst(cause string) finding.Finding {
+func (m *stuckMount) wantFirst(cause string) {
 	m.t.Helper()
 	found := m.run(1, m.command("doctor", "--inspect-nodes", "-o", "json")...).document().Findings
 	if found[0].Cause != cause || !concerns(found[0], m.App) {
 		m.t.Fatalf("the first finding is %s of %s, want the app's %s", found[0].Cause, found[0].Subject, cause)
 	}
-	return found[0]
 }
 
 // traces lists what a repair could alter: the first pod's record, mounts and files, and the Events of a change.
