@@ -94,7 +94,7 @@ func planForGoneNode(s *check.Scene, name string, c *check.Case) bool {
 		if !a.Deleting() {
 			plan = append(plan, finding.Step{
 				Action: finding.ClearAttachment, Risk: finding.Fenced, Target: target,
-				Summary: fmt.Sprintf("Delete %s, so that its driver detaches volume %s from that machine.", a.Arg(), a.Volume),
+				Summary: fmt.Sprintf("Delete %s, so that its driver detaches volume %s from that machine. Kubernetes notices within a minute.", a.Arg(), a.Volume),
 				Command: s.Kubectl("delete", a.Arg()),
 			})
 		}
