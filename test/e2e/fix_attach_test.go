@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"sync"
 	"testing"
 
@@ -106,7 +108,11 @@ func survivesKillsWhileReleasing(c diskCase) {
 	c.killedAfter("DELETE .*/"+c.attachmentTo(c.Away()), fix).exits(killed)
 	// The attacher's own retry may come first, and then this run has no such step.
 	_ = c.killedAfter("PATCH .*/"+c.attachmentTo(c.Home()), fix).cmd.Wait()
-	c.run(0, fix...)
+	// That was the last change, so the pod starts with no further run.
 	c.awaitBack()
+	c.run(0, fix...)
 	c.isBack()
+	// A run that is killed after its last change leaves its Lease to the next repair of that volume.
+	lock := fmt.Sprintf("unmoor-%.10x", sha256.Sum256([]byte("persistentvolume/"+c.Volume.Name)))
+	kubectl(c.t, c.cluster, "-n", "kube-system", "delete", "lease", lock, "--ignore-not-found")
 }
