@@ -53,6 +53,9 @@ type Cause struct {
 	Mount      func(*Scene, *snapshot.Mount) Verdict
 	PodDir     func(*Scene, *snapshot.PodDir) Verdict
 	Sighting   func(*Scene, *snapshot.Sighting) Verdict
+	// These look at manifests.
+	Workload      func(*Scene, *snapshot.Workload) Verdict
+	DeclaredClass func(*Scene, *snapshot.DeclaredClass) Verdict
 }
 
 // Signature recognises one kind of message. Its regular expressions ignore

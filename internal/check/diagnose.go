@@ -39,6 +39,8 @@ func (s *Scene) Diagnose() Diagnosis {
 			run(s, cause.Node, nodes),
 			s.onHosts(cause),
 			run(s, cause.Sighting, s.Sightings),
+			run(s, cause.Workload, s.Manifests.Workloads),
+			run(s, cause.DeclaredClass, s.Manifests.Classes),
 			s.readMessages(cause),
 		)
 		var cases []Case

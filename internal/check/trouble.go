@@ -172,6 +172,10 @@ func absorb(troubles []*trouble) []*trouble {
 		explained := func(by []*trouble) bool {
 			return slices.ContainsFunc(by, func(specific *trouble) bool { return specific.explains(general) })
 		}
+		// In a manifest each rule stands by itself: mending one does not mend another.
+		if general.Location != nil {
+			return false
+		}
 		if len(general.pods) == 0 {
 			return explained(troubles)
 		}

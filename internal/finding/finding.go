@@ -66,6 +66,10 @@ type Finding struct {
 	Evidence   []Evidence   `json:"evidence"`
 	Plan       Plan         `json:"plan"`
 
+	// Location is the place in a manifest, for a finding of lint.
+	Location *snapshot.Location `json:"location,omitempty"`
+	// Mend is set if an edit of the manifest's strategy would end the trouble.
+	Mend *Mend `json:"-"`
 	// Node is the one that its case is about, if any.
 	Node string `json:"-"`
 	// Variant says which form a cause takes, if it has several and the evidence shows which.
@@ -91,6 +95,17 @@ type Finding struct {
 	FixedIn string `json:"fixedIn,omitempty"`
 	// Harming is true if data is being damaged for as long as this lasts.
 	Harming bool `json:"harming,omitempty"`
+}
+
+// Mend names a workload whose old pods have to stop before its new ones start.
+type Mend struct {
+	// Workload has the namespace as it is written, which may be none.
+	Workload   snapshot.Ref
+	APIVersion string
+	// At is where the object's mapping begins.
+	At snapshot.Location
+	// MaxUnavailable is the value that lets every old pod stop: "1" or "100%".
+	MaxUnavailable string
 }
 
 // Evidence is a quoted line, or a statement of an object's state.

@@ -26,6 +26,9 @@ const (
 	KindCronJob               Kind = "CronJob"
 	KindReplicationController Kind = "ReplicationController"
 
+	KindDeploymentConfig Kind = "DeploymentConfig"
+	KindRollout Kind = "Rollout"
+
 	KindCSINode      Kind = "CSINode"
 	KindCSIDriver    Kind = "CSIDriver"
 	KindStorageClass Kind = "StorageClass"

@@ -30,6 +30,9 @@ type Snapshot struct {
 	// Hosts are the machines whose half of the chain was seen.
 	Hosts []*Host
 
+	// Manifests are objects as they are written, before any cluster has them.
+	Manifests Manifests
+
 	Messages  []*Message
 	Sightings []*Sighting
 

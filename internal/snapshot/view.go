@@ -21,6 +21,7 @@ type View struct {
 	claimsOf   map[string][]*Claim
 	plugins    map[[2]string][]*Pod
 	listedBy   map[string][]*Node
+	declared   declaredIndex
 	// LastHeartbeat is the newest renewal of any node's Lease.
 	LastHeartbeat time.Time
 }
@@ -52,6 +53,7 @@ func (s *Snapshot) Index() *View {
 		listedBy:    map[string][]*Node{},
 	}
 	v.indexNodes()
+	v.indexManifests()
 	for _, pod := range s.Pods.All() {
 		if key := [2]string{pod.Node, pod.Plugin}; pod.Plugin != "" {
 			v.plugins[key] = append(v.plugins[key], pod)

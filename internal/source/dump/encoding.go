@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/unmoor/unmoor/internal/charset"
 )
 
 var (
@@ -25,7 +27,7 @@ func asText(r io.Reader) (io.Reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	if order, ok := utf16Order(head); ok {
+	if order, ok := charset.UTF16Order(head); ok {
 		// What comes out of the decoder is sniffed in its turn.
 		return asText(transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder()))
 	}
@@ -40,31 +42,6 @@ func asText(r io.Reader) (io.Reader, error) {
 		return nil, errBinary
 	}
 	return in, nil
-}
-
-// utf16Order recognises UTF-16, which PowerShell writes, by its byte order mark
-// or by the zero in every other byte.
-func utf16Order(head []byte) (unicode.Endianness, bool) {
-	switch {
-	case bytes.HasPrefix(head, []byte{0xff, 0xfe}):
-		return unicode.LittleEndian, true
-	case bytes.HasPrefix(head, []byte{0xfe, 0xff}):
-		return unicode.BigEndian, true
-	}
-	var zeros [2]int
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	most, few := len(head)/2*3/4, len(head)/50
-	switch {
-	case zeros[1] > most && zeros[0] <= few:
-		return unicode.LittleEndian, true
-	case zeros[0] > most && zeros[1] <= few:
-		return unicode.BigEndian, true
-	}
-	return unicode.LittleEndian, false
 }
 
 // isBinary goes by control bytes. Text may be in any encoding, and a log may have

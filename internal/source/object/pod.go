@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/internal/source/message"
@@ -129,6 +131,14 @@ type podVolume struct {
 	} `json:"persistentVolumeClaim"`
 	Ephemeral *struct{} `json:"ephemeral"`
 	volumeSource
+}
+
+// ParseVolume reads one entry of a pod template's volumes. An ephemeral volume names no claim that another pod could have.
+func ParseVolume(raw []byte) (snapshot.PodVolume, error) {
+	var volume podVolume
+	err := json.Unmarshal(raw, &volume, lenient)
+	volume.Ephemeral = nil
+	return volume.convert(""), err
 }
 
 func (v podVolume) convert(podName string) snapshot.PodVolume {

@@ -18,7 +18,7 @@ type deployment struct {
 		Paused   bool `json:"paused"`
 		Strategy struct {
 			Type          string        `json:"type"`
-			RollingUpdate rollingUpdate `json:"rollingUpdate"`
+			RollingUpdate RollingUpdate `json:"rollingUpdate"`
 		} `json:"strategy"`
 	} `json:"spec"`
 	Status struct {
@@ -33,7 +33,7 @@ func (w *deployment) addTo(d *Decoder, meta snapshot.Meta) {
 		Meta:           meta,
 		Replicas:       replicas,
 		Recreate:       w.Spec.Strategy.Type == "Recreate",
-		MaxUnavailable: w.Spec.Strategy.RollingUpdate.unavailable(replicas),
+		MaxUnavailable: w.Spec.Strategy.RollingUpdate.Unavailable(replicas),
 		Paused:         w.Spec.Paused,
 		GitOps:         w.gitOps(),
 		Completed:      w.Status.Conditions.get("Progressing").Reason == "NewReplicaSetAvailable",
@@ -58,15 +58,16 @@ func (w *deployment) gitOps() string {
 	return ""
 }
 
-type rollingUpdate struct {
+// RollingUpdate holds the limits of a rolling update, as they are written.
+type RollingUpdate struct {
 	MaxSurge       *intstr.IntOrString `json:"maxSurge"`
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
 }
 
-// unavailable resolves maxUnavailable as the Deployment controller does: both
+// Unavailable resolves maxUnavailable as the Deployment controller does: both
 // limits default to 25%, the surge rounds up and this one down, and they
 // cannot both be zero.
-func (r rollingUpdate) unavailable(replicas int) int {
+func (r RollingUpdate) Unavailable(replicas int) int {
 	resolve := func(limit *intstr.IntOrString, roundUp bool) int {
 		// The API server rejects whatever fails here, so zero stands for it.
 		pods, _ := intstr.GetScaledValueFromIntOrPercent(intstr.ValueOrDefault(limit, intstr.FromString("25%")), replicas, roundUp)

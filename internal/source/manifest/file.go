@@ -1,0 +1,148 @@
+// Package manifest reads Kubernetes objects as people and charts write them, and keeps the place of each.
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/unmoor/unmoor/internal/charset"
+)
+
+const (
+	// Stdin is the path that stands for standard input, and StdinName what findings call it.
+	Stdin     = "-"
+	StdinName = "stdin"
+
+	// maxFileSize is far more than any cluster would take. A file is held in memory.
+	maxFileSize = 256 << 20
+)
+
+var utf8Mark = []byte("\ufeff")
+
+// A File is one input.
+type File struct {
+	Name string
+	// Raw is its bytes, and Text the same as UTF-8 with no byte order mark.
+	Raw, Text []byte
+
+	mark []byte
+	// wide is nil for UTF-8.
+	wide encoding.Encoding
+}
+
+// NewFile decodes an input.
+func NewFile(name string, raw []byte) (*File, error) {
+	f := &File{Name: name, Raw: raw, Text: raw}
+	if order, ok := charset.UTF16Order(raw[:min(len(raw), 4096)]); ok {
+		f.wide = unicode.UTF16(order, unicode.IgnoreBOM)
+		var err error
+		if f.Text, err = f.wide.NewDecoder().Bytes(raw); err != nil || len(raw)%2 != 0 {
+			return nil, fmt.Errorf("%s: it begins as UTF-16, and is cut short or damaged", name)
+		}
+	}
+	if text, marked := bytes.CutPrefix(f.Text, utf8Mark); marked {
+		f.Text, f.mark = text, utf8Mark
+	}
+	return f, nil
+}
+
+// Encode returns text in the file's own encoding, with its byte order mark if it has one.
+func (f *File) Encode(text []byte) ([]byte, error) {
+	if text = slices.Concat(f.mark, text); f.wide == nil {
+		return text, nil
+	}
+	return f.wide.NewEncoder().Bytes(text)
+}
+
+// Open reads files, standard input, and the YAML and JSON files beneath folders. No file is read twice.
+func Open(paths []string, stdin io.Reader) ([]*File, error) {
+	var files []*File
+	seen := map[string]bool{}
+	for _, path := range paths {
+		names, err := expand(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			if id := identity(name); !seen[id] {
+				seen[id] = true
+				file, err := open(name, stdin)
+				if err != nil {
+					return nil, err
+				}
+				files = append(files, file)
+			}
+		}
+	}
+	return files, nil
+}
+
+func identity(name string) string {
+	if resolved, err := filepath.EvalSymlinks(name); err == nil && name != Stdin {
+		name, _ = filepath.Abs(resolved)
+	}
+	return name
+}
+
+func open(name string, stdin io.Reader) (*File, error) {
+	in := stdin
+	if name == Stdin {
+		name = StdinName
+	} else {
+		file, err := os.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		in = file
+	}
+	raw, err := io.ReadAll(io.LimitReader(in, maxFileSize+1))
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", name, err)
+	case len(raw) > maxFileSize:
+		return nil, fmt.Errorf("%s: it is larger than %d MiB; split it", name, maxFileSize>>20)
+	}
+	return NewFile(name, raw)
+}
+
+func expand(path string) ([]string, error) {
+	if path == Stdin {
+		return []string{path}, nil
+	}
+	info, err := os.Stat(path)
+	if err != nil || !info.IsDir() {
+		return []string{path}, err
+	}
+	var names []string
+	// The separator makes the walk follow a folder that is given by a symlink.
+	root := path + string(filepath.Separator)
+	err = filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		switch extension := strings.ToLower(filepath.Ext(name)); {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case extension == ".yaml" || extension == ".yml" || extension == ".json":
+			// A pipe would never end, and macOS leaves binary files of this name beside real ones.
+			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(entry.Name(), "._") {
+				names = append(names, name)
+			}
+		}
+		return nil
+	})
+	if err == nil && names == nil {
+		err = errors.New(path + ": the folder has no .yaml, .yml or .json file")
+	}
+	return names, err
+}

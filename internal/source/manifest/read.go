@@ -1,0 +1,121 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/object"
+)
+
+type reading struct {
+	into *snapshot.Snapshot
+	// These refer to one another by name, and so wait until all have been read.
+	drafts []draft
+	scalers   []scaler
+}
+
+// Read makes one snapshot of the files. namespace is that of the objects that name none.
+func Read(files []*File, namespace string) (*snapshot.Snapshot, error) {
+	r := &reading{into: snapshot.New()}
+	r.into.Manifests.Namespace = namespace
+	for _, f := range files {
+		if err := f.Objects(r.add); err != nil {
+			return nil, err
+		}
+	}
+	r.link()
+	return r.into, nil
+}
+
+// groups are the API groups of the kinds that are read. Others reuse these names.
+var groups = map[snapshot.Kind][]string{
+	snapshot.KindDeployment: {"apps", "extensions"}, snapshot.KindReplicaSet: {"apps", "extensions"},
+	snapshot.KindDaemonSet: {"apps", "extensions"}, snapshot.KindStatefulSet: {"apps"},
+	snapshot.KindJob: {"batch"}, snapshot.KindCronJob: {"batch"},
+	snapshot.KindDeploymentConfig: {"apps.openshift.io"}, snapshot.KindRollout: {"argoproj.io"},
+	snapshot.KindStorageClass: {"storage.k8s.io"}, kindAutoscaler: {"autoscaling"}, kindScaledObject: {"keda.sh"},
+	snapshot.KindPod: nil, snapshot.KindReplicationController: nil, snapshot.KindClaim: nil, snapshot.KindVolume: nil,
+}
+
+func (r *reading) add(o Object) error {
+	r.into.Manifests.Objects++
+	served, known := groups[o.Kind]
+	if group, _, grouped := strings.Cut(o.APIVersion, "/"); !known || grouped && !slices.Contains(served, group) {
+		return nil
+	}
+	m := &r.into.Manifests
+	switch o.Kind {
+	case snapshot.KindClaim:
+		m.Claims = append(m.Claims, claimOf(o, declare(o), o.Node))
+	case snapshot.KindStorageClass:
+		m.Classes = append(m.Classes, classOf(o))
+	case snapshot.KindVolume:
+		return r.addVolume(o)
+	case kindAutoscaler, kindScaledObject:
+		return r.addScaler(o)
+	default:
+		return r.addWorkload(o)
+	}
+	return nil
+}
+
+func declare(o Object) snapshot.Declared {
+	_, metadata := Find(o.Node, "metadata")
+	d := snapshot.Declared{
+		Ref:        snapshot.Ref{Kind: o.Kind, Namespace: text(metadata, "namespace"), Name: cmp.Or(text(metadata, "name"), text(metadata, "generateName"))},
+		APIVersion: o.APIVersion, At: o.At,
+	}
+	d.Ignored = ignored(metadata)
+	return d
+}
+
+func ignored(metadata *yaml.Node) []string {
+	return strings.Fields(strings.ReplaceAll(text(metadata, "annotations", snapshot.IgnoreAnnotation), ",", " "))
+}
+
+var hugeExponent = regexp.MustCompile(`[eE][+-]?\d{3}`)
+
+// claimOf reads a claim, or a template for one.
+func claimOf(o Object, declared snapshot.Declared, n *yaml.Node) *snapshot.DeclaredClaim {
+	claim := &snapshot.DeclaredClaim{
+		Declared: declared, Modes: texts(n, "spec", "accessModes"), ModesAt: o.locate(n, "spec", "accessModes"),
+		Volume: text(n, "spec", "volumeName"), Block: text(n, "spec", "volumeMode") == "Block",
+		Class: cmp.Or(text(n, "metadata", "annotations", "volume.beta.kubernetes.io/storage-class"), text(n, "spec", "storageClassName")),
+	}
+	// Parsing a quantity with a huge exponent takes for ever.
+	if written := text(n, "spec", "resources", "requests", "storage"); !hugeExponent.MatchString(written) {
+		if size, err := resource.ParseQuantity(written); err == nil {
+			claim.Size = size.Value()
+		}
+	}
+	return claim
+}
+
+func classOf(o Object) *snapshot.DeclaredClass {
+	class := &snapshot.DeclaredClass{
+		Declared: declare(o), Provisioner: text(o.Node, "provisioner"), Parameters: textMap(o.Node, "parameters"),
+		WaitsForPod: text(o.Node, "volumeBindingMode") == "WaitForFirstConsumer", ModeAt: o.locate(o.Node, "volumeBindingMode"),
+	}
+	for _, term := range items(o.Node, "allowedTopologies") {
+		for _, expression := range items(term, "matchLabelExpressions") {
+			class.Zones += len(items(expression, "values"))
+		}
+	}
+	return class
+}
+
+func (r *reading) addVolume(o Object) error {
+	raw := fmt.Appendf(nil, `{"metadata":{"name":%s},"spec":`, appendJSON(nil, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: declare(o).Name}))
+	_, spec := Find(o.Node, "spec")
+	if err := object.NewDecoder(r.into, nil).Object(append(appendJSON(raw, spec), '}'), o.Kind, o.At.String()); err != nil {
+		return fmt.Errorf("%s: %w", o.At, err)
+	}
+	return nil
+}
