@@ -17,11 +17,13 @@ import (
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/report"
 	"github.com/unmoor/unmoor/internal/source/dump"
+	"github.com/unmoor/unmoor/internal/source/manifest"
 )
 
 // A cause's fixtures are testdata/ID.txtar. Each section is one input:
 //
 //	-- what the case shows: CAUSE[/CONFIDENCE] ... --
+//	#lint, if the input is a manifest
 //	#says a phrase of the text output
 //	#lacks a phrase that must not be in it
 //	the input
@@ -49,7 +51,12 @@ func TestFixtures(t *testing.T) {
 var directive = regexp.MustCompile(`(?m)^#(says|lacks) (.*)\n`)
 
 func checkFixture(t *testing.T, fixture []byte, want []string) {
-	diagnosis := explain(t, directive.ReplaceAll(fixture, nil))
+	read := explain
+	input, isManifest := bytes.CutPrefix(directive.ReplaceAll(fixture, nil), []byte("#lint\n"))
+	if isManifest {
+		read = lint
+	}
+	diagnosis := read(t, input)
 	var out bytes.Buffer
 	report.NewPrinter(&out, report.ColorNever).Diagnosis(report.NewDiagnosis(diagnosis.Findings, diagnosis.Unseen))
 
@@ -88,6 +95,19 @@ func explain(t *testing.T, input []byte) check.Diagnosis {
 		t.Fatalf("cannot read the fixture: %v %v", err, read.Damage)
 	}
 	return cause.Catalog().Scene(read.Snapshot, check.Settings{StuckAfter: check.DefaultStuckAfter, Program: []string{"unmoor"}}).Diagnose()
+}
+
+func lint(t *testing.T, input []byte) check.Diagnosis {
+	t.Helper()
+	file, err := manifest.NewFile(manifest.StdinName, input)
+	if err != nil {
+		t.Fatal(err)
+	}
+	facts, err := manifest.Read([]*manifest.File{file}, "")
+	if err != nil {
+		t.Fatalf("cannot read the fixture: %v", err)
+	}
+	return cause.Catalog().Scene(facts, check.Settings{Program: []string{"unmoor"}}).Diagnose()
 }
 
 func TestEveryCauseIsCompleteAndHasAFixture(t *testing.T) {

@@ -41,6 +41,7 @@ var _ = register(check.Cause{
 		},
 	),
 	Pod: deadlockInState,
+	Workload: deadlockInManifest,
 })
 
 func deadlockInState(s *check.Scene, waiter *snapshot.Pod) check.Verdict {

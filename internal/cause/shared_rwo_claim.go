@@ -11,6 +11,11 @@ import (
 
 const sharedClaimID = "shared-rwo-claim"
 
+var ownClaims = finding.Advice{
+	Text: "Give each replica a claim of its own, with a StatefulSet's volumeClaimTemplates. If they must share files, " +
+		"use a network filesystem, or pod affinity that keeps them on one node.",
+}
+
 var _ = register(check.Cause{
 	ID:    sharedClaimID,
 	Title: "pods that are meant to run together share a claim that only one node can have",
@@ -20,10 +25,7 @@ var _ = register(check.Cause{
 		Text:     "See who uses the claim (under Used By), and scale down to the pods that must have it:",
 		Commands: []string{"kubectl -n {namespace} describe pvc {claim}"},
 	}},
-	Prevent: []finding.Advice{{
-		Text: "Give each replica a claim of its own, with a StatefulSet's volumeClaimTemplates. If they must share files, " +
-			"use a network filesystem, or pod affinity that keeps them on one node.",
-	}},
+	Prevent: []finding.Advice{ownClaims},
 	Avoid: "Relabelling a block volume ReadWriteMany: two nodes then mount one filesystem and corrupt it. " +
 		"Putting two copies of a database on one node does the same to their files.",
 	Absorbs: []string{attachedElsewhereID},
@@ -37,6 +39,7 @@ var _ = register(check.Cause{
 		},
 	),
 	Pod: sharedInState,
+	Workload: sharedInManifest,
 })
 
 func sharedInState(s *check.Scene, waiter *snapshot.Pod) check.Verdict {

@@ -1,0 +1,41 @@
+package cause
+
+import (
+	"slices"
+
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+const rolloutOverlapID = "rollout-overlap"
+
+var _ = register(check.Cause{
+	ID:       rolloutOverlapID,
+	Title:    "a rollout on one node has two versions write to one disk",
+	Link:     finding.LinkContainer,
+	Severity: finding.Warning,
+	Why: "ReadWriteOnce keeps other nodes out, and not other pods. These pods are held to one node, so the new one starts beside the old, " +
+		"on the same files. A program that locks its files cannot start, and one that does not can corrupt them.",
+	Advice: []finding.Advice{{
+		Text:     "If the program is meant to have its files to itself, have the old pod gone before the new one is made:",
+		Manifest: "spec:\n  strategy:\n    type: Recreate",
+	}},
+	Avoid:    "Deleting the program's lock file so that the new pod starts.",
+	Workload: overlapInManifest,
+})
+
+// overlapInManifest passes over several replicas, which share the volume by design.
+func overlapInManifest(s *check.Scene, w *snapshot.Workload) check.Verdict {
+	if !keepsOldPods(w) || w.MostReplicas > 1 {
+		return check.Verdict{}
+	}
+	volumes, _ := exclusivesOf(s, w, rolloutOverlapID)
+	volumes = slices.DeleteFunc(volumes, func(e exclusive) bool { return !e.heldToOneNode(s, w) || !writesTo(w, e.volume) })
+	if len(volumes) == 0 {
+		return check.Verdict{}
+	}
+	found := aboutStrategy(w, volumes)
+	found.Summary, found.Confidence = "when {object} is upgraded, its old and new pod will both write to {storage}", finding.Likely
+	return check.Found(found)
+}
