@@ -7,6 +7,8 @@ set -eu
 
 kubernetes=1.34.3
 etcd=3.4.16
+helm3=3.19.0
+helm4=4.2.0
 unpacked="containerd runc containernetworking-plugins busybox-static"
 
 tools="${UNMOOR_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/unmoor}/cluster"
@@ -61,9 +63,10 @@ unpack_runtime() {
 	echo "$unpacked" >"$dir/.installed"
 }
 
-install_kubernetes() {
-	dir="$tools/conda"
-	packages="kubernetes-server=$kubernetes kubernetes-node=$kubernetes kubernetes-client=$kubernetes etcd=$etcd"
+# install_conda FOLDER PACKAGES
+install_conda() {
+	dir="$tools/$1"
+	packages="$2"
 	installed "$dir" "$packages" && return
 	has micromamba || die "micromamba is missing. It is a single program: follow \"Micromamba Installation\" in the Mamba manual, put it on PATH and run this again"
 	echo "installing $packages into $dir"
@@ -76,4 +79,6 @@ install_kubernetes() {
 [ "$(uname -s)" = Linux ] || die "the test cluster needs Linux"
 install_utilities
 unpack_runtime
-install_kubernetes
+install_conda conda "kubernetes-server=$kubernetes kubernetes-node=$kubernetes kubernetes-client=$kubernetes etcd=$etcd"
+install_conda helm3 "kubernetes-helm=$helm3"
+install_conda helm4 "kubernetes-helm=$helm4"

@@ -73,6 +73,14 @@ func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
 	return machine.Output(cmd, "kubectl "+strings.Join(args, " "))
 }
 
+// Helm returns a command that runs Helm 3 or 4 as the administrator. All of
+// Helm's own files, its plugins included, are kept under home.
+func (c *Cluster) Helm(ctx context.Context, major int, home string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, filepath.Join(c.tools.dir, fmt.Sprint("helm", major), "bin", "helm"), args...)
+	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + home}
+	return cmd
+}
+
 // Exec runs a command in a pod's first container and returns its standard output.
 func (c *Cluster) Exec(ctx context.Context, namespace, pod string, argv ...string) (string, error) {
 	return c.Kubectl(ctx, append([]string{"exec", "--namespace", namespace, pod, "--"}, argv...)...)
