@@ -68,6 +68,7 @@ data. It works with any storage driver.
 		a.unmountCommand(),
 		a.rmCommand(),
 		a.deviceCommand(),
+		a.lintCommand(),
 		a.causesCommand(),
 		a.helperCommand(),
 	)

@@ -135,7 +135,9 @@ func (p *Printer) finding(f finding.Finding) {
 
 // guidance prints why the trouble came about, and what to do and not to do.
 func (p *Printer) guidance(f finding.Finding) {
-	p.paragraph(label(strong, "why"), margin, plain, f.Why)
+	if f.Why != "" {
+		p.paragraph(label(strong, "why"), margin, plain, f.Why)
+	}
 	if f.Fix != "" {
 		p.command(label(good, "fix"), f.Fix)
 	}
@@ -144,16 +146,23 @@ func (p *Printer) guidance(f finding.Finding) {
 	}
 	p.advice("do", f.Advice)
 	p.advice("later", f.Prevent)
-	p.paragraph(label(bad, "avoid"), margin, plain, f.Avoid)
+	if f.Avoid != "" {
+		p.paragraph(label(bad, "avoid"), margin, plain, f.Avoid)
+	}
 }
 
-// headline prints what the trouble is, how sure that is, and where the chain breaks.
-func (p *Printer) headline(f finding.Finding) {
+// heading is what comes before a finding's summary.
+func heading(f finding.Finding) string {
 	style := bad
 	if f.Severity != finding.Error {
 		style = wary
 	}
-	p.paragraph(paint(style, fmt.Sprintf("%s[%s]", f.Severity, f.Cause))+": ", "  ", strong, f.Summary)
+	return paint(style, fmt.Sprintf("%s[%s]", f.Severity, f.Cause)) + ": "
+}
+
+// headline prints what the trouble is, how sure that is, and where the chain breaks.
+func (p *Printer) headline(f finding.Finding) {
+	p.paragraph(heading(f), "  ", strong, f.Summary)
 	facts := fmt.Sprintf("%s; %s", f.Confidence, describeOutlook(f))
 	if f.Count > 1 {
 		facts += fmt.Sprintf("; seen %d times", f.Count)

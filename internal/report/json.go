@@ -17,6 +17,9 @@ const (
 	JSON Format = "json"
 	YAML Format = "yaml"
 	HTML Format = "html"
+	// Only lint has these.
+	SARIF  Format = "sarif"
+	GitHub Format = "github"
 )
 
 // documentVersion is the "version" of every JSON document. Fields are added

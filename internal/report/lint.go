@@ -1,0 +1,98 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/unmoor/unmoor/internal/finding"
+)
+
+// Lint is a diagnosis of manifests. Each of its findings has a Location.
+type Lint struct {
+	Diagnosis
+	// Rules are the causes that were looked for.
+	Rules Causes
+}
+
+// Write writes the findings for a program.
+func (l Lint) Write(w io.Writer, format Format) error {
+	switch format {
+	case SARIF:
+		return writeJSON(w, l.sarif())
+	case GitHub:
+		return l.writeAnnotations(w)
+	default:
+		return l.Diagnosis.Write(w, format)
+	}
+}
+
+// Lint prints each finding as a compiler would. What holds for several is said of the first.
+func (p *Printer) Lint(l Lint) {
+	said := remarks{}
+	for i, f := range l.Findings {
+		if i > 0 {
+			p.line()
+		}
+		p.located(f)
+		p.guidance(said.omit(f))
+	}
+	if len(l.Findings) == 0 {
+		p.line(l.tally(), ".")
+	}
+	p.unseen(l.Unseen)
+	if len(l.Findings) > 1 {
+		p.line()
+		p.line(paint(strong, l.tally()+"."))
+	}
+}
+
+// located wraps nothing, since editors and grep take a finding to be one line.
+func (p *Printer) located(f finding.Finding) {
+	p.line(paint(strong, f.Location.String()), ": ", heading(f), paint(strong, f.Summary))
+	if f.Location.Template != "" {
+		p.line(label(strong, "from"), paint(plain, f.Location.Template))
+	}
+	prefix := label(strong, "seen")
+	for _, evidence := range f.Evidence {
+		p.line(prefix, paint(faint, evidence.Source+":"), " ", paint(plain, evidence.Text))
+		prefix = margin
+	}
+}
+
+// remarks holds what has been said of each cause.
+type remarks map[[2]string]bool
+
+// omit returns f without the guidance that an earlier finding of its cause has given.
+func (r remarks) omit(f finding.Finding) finding.Finding {
+	repeats := func(text string) bool {
+		key := [2]string{f.Cause, text}
+		before := r[key]
+		r[key] = true
+		return before
+	}
+	given := func(advice finding.Advice) bool { return repeats(fmt.Sprint(advice)) }
+	if repeats(f.Why) {
+		f.Why = ""
+	}
+	if repeats(f.Avoid) {
+		f.Avoid = ""
+	}
+	f.Advice, f.Prevent = slices.DeleteFunc(slices.Clone(f.Advice), given), slices.DeleteFunc(slices.Clone(f.Prevent), given)
+	return f
+}
+
+// account is a finding's summary with its template and evidence, for a form that has one text for all three.
+func account(f finding.Finding) []string {
+	lines := []string{capital(f.Summary) + "."}
+	if f.Location.Template != "" {
+		lines = append(lines, "Rendered from "+f.Location.Template)
+	}
+	for _, evidence := range f.Evidence {
+		lines = append(lines, evidence.Source+": "+evidence.Text)
+	}
+	if f.Fix != "" {
+		lines = append(lines, "Fix: "+f.Fix)
+	}
+	return lines
+}
