@@ -2,15 +2,21 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
+	"github.com/unmoor/unmoor/internal/source/object"
 )
 
 // claimLookup is --cluster: it finds the claims that manifests name and do not declare.
@@ -19,7 +25,7 @@ type claimLookup struct {
 	wanted  bool
 	session *session
 	// lacks says why each claim that was looked for is still unseen.
-	lacks map[snapshot.Ref]string
+	lacks map[string]string
 }
 
 func (c *claimLookup) bind(flags *pflag.FlagSet) {
@@ -63,5 +69,70 @@ func (c *claimLookup) read(ctx context.Context, files []*manifest.File) (*snapsh
 	return facts, c.lookUp(ctx, facts)
 }
 
-func (c *claimLookup) lookUp(context.Context, *snapshot.Snapshot) error { return errors.New("--cluster is not written yet") }
-func (c *claimLookup) reword([]string) {}
+func (c *claimLookup) lookUp(ctx context.Context, facts *snapshot.Snapshot) error {
+	c.lacks = map[string]string{}
+	for _, name := range facts.Index().MissingClaims() {
+		if len(validation.IsDNS1123Subdomain(name.Name))+len(validation.IsDNS1123Label(name.Namespace)) > 0 {
+			c.lacks[name.String()] = "is not in the input, and is not a name that a cluster can have"
+			continue
+		}
+		claim, err := c.session.Cluster.Client.CoreV1().PersistentVolumeClaims(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
+		switch {
+		case apierrors.IsNotFound(err):
+			c.lacks[name.String()] = "is neither in the input nor in the cluster of " + c.session.context
+		case err != nil:
+			return fmt.Errorf("--cluster: cannot read claim %s: %w", name, err)
+		default:
+			facts.Manifests.Claims = append(facts.Manifests.Claims, declaredFrom(name, claim))
+			if err := c.addVolume(ctx, facts, claim.Spec.VolumeName); err != nil {
+				return fmt.Errorf("--cluster: cannot read the volume of claim %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func declaredFrom(name snapshot.Ref, claim *corev1.PersistentVolumeClaim) *snapshot.DeclaredClaim {
+	declared := &snapshot.DeclaredClaim{
+		Declared: snapshot.Declared{Ref: name, Ignored: strings.Fields(strings.ReplaceAll(claim.Annotations[snapshot.IgnoreAnnotation], ",", " "))},
+		Volume:   claim.Spec.VolumeName, Size: claim.Spec.Resources.Requests.Storage().Value(),
+		Block: claim.Spec.VolumeMode != nil && *claim.Spec.VolumeMode == corev1.PersistentVolumeBlock,
+	}
+	if claim.Spec.StorageClassName != nil {
+		declared.Class = *claim.Spec.StorageClassName
+	}
+	for _, mode := range claim.Spec.AccessModes {
+		declared.Modes = append(declared.Modes, string(mode))
+	}
+	return declared
+}
+
+// addVolume adds what the volume would be in a manifest. Few tenants may read one, and its claim then has to do.
+func (c *claimLookup) addVolume(ctx context.Context, facts *snapshot.Snapshot, name string) error {
+	if name == "" || facts.Volumes.Get("", name) != nil {
+		return nil
+	}
+	volume, err := c.session.Cluster.Client.CoreV1().PersistentVolumes().Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		facts.Miss("the volumes of the cluster's claims, which you may not read: each claim is judged by its own access modes")
+		return nil
+	} else if apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	raw, err := json.Marshal(corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: volume.Spec})
+	if err != nil {
+		return err
+	}
+	return object.NewDecoder(facts, nil).Object(raw, snapshot.KindVolume, "")
+}
+
+// reword has each claim that the rules missed say why the cluster did not help.
+func (c *claimLookup) reword(unseen []string) {
+	for i, what := range unseen {
+		if claim, _, _ := strings.Cut(what, ", which "); c.lacks[strings.TrimPrefix(claim, "claim ")] != "" {
+			unseen[i] = claim + ", which " + c.lacks[strings.TrimPrefix(claim, "claim ")]
+		}
+	}
+}
