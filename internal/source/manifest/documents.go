@@ -4,21 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
-
-// maxAliased is how many nodes a document's aliases may stand for, all together.
-const maxAliased = 1_000_000
 
 // An Object is one Kubernetes object of a file.
 type Object struct {
@@ -46,8 +39,12 @@ func (o Object) locate(n *yaml.Node, path ...string) snapshot.Location {
 
 // Objects calls visit with each object in turn. A document that is no Kubernetes object is passed over.
 func (f *File) Objects(visit func(Object) error) error {
-	templates := templatesOf(f.Text)
-	return f.documents(func(root *yaml.Node) error {
+	text, marked := withoutMarks(f.Text)
+	templates := templatesOf(text)
+	return f.documents(text, func(root *yaml.Node) error {
+		if len(marked) > 0 {
+			countMarks(root, marked)
+		}
 		if err := f.vet(root); err != nil {
 			return err
 		}
@@ -73,20 +70,16 @@ func (f *File) unpack(o Object, templates []template, visit func(Object) error) 
 	return nil
 }
 
-func (f *File) documents(visit func(root *yaml.Node) error) error {
-	if values := jsonValues(f.Text); len(values) > 1 {
-		return f.jsonStream(values, visit)
+func (f *File) documents(text []byte, visit func(root *yaml.Node) error) error {
+	if isJSON(text) {
+		return jsonDocuments(text, visit)
 	}
-	return f.yamlStream(f.Text, visit)
-}
-
-func (f *File) yamlStream(text []byte, visit func(root *yaml.Node) error) error {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return f.broken(err)
+			return f.broken(text, err)
 		}
 		for _, root := range document.Content {
 			if err := visit(root); err != nil {
@@ -96,122 +89,30 @@ func (f *File) yamlStream(text []byte, visit func(root *yaml.Node) error) error 
 	}
 }
 
-// jsonValues returns where each value ends, if text is nothing but JSON. kubectl and jq print several with nothing between.
-func jsonValues(text []byte) (ends []int) {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return nil
+// withoutMarks drops the byte order marks that cat leaves at the start of lines, and returns those lines' numbers.
+func withoutMarks(text []byte) (clean []byte, marked map[int]bool) {
+	if !bytes.Contains(text, utf8Mark) {
+		return text, nil
 	}
-	for decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true)); ; {
-		if err := decoder.SkipValue(); errors.Is(err, io.EOF) {
-			return ends
-		} else if err != nil {
-			return nil
+	marked, number := map[int]bool{}, 0
+	for line := range bytes.Lines(text) {
+		number++
+		if rest, ok := bytes.CutPrefix(line, utf8Mark); ok {
+			line, marked[number] = rest, true
 		}
-		ends = append(ends, int(decoder.InputOffset()))
+		clean = append(clean, line...)
 	}
+	return clean, marked
 }
 
-func (f *File) jsonStream(ends []int, visit func(root *yaml.Node) error) error {
-	start, lines, columns := 0, 0, 0
-	for _, end := range ends {
-		value := f.Text[start:end]
-		if err := f.yamlStream(value, func(root *yaml.Node) error {
-			shift(root, lines, columns)
-			return visit(root)
-		}); err != nil {
-			return err
-		}
-		if last := bytes.LastIndexByte(value, '\n'); last >= 0 {
-			lines, columns, value = lines+bytes.Count(value, []byte("\n")), 0, value[last+1:]
-		}
-		start, columns = end, columns+utf8.RuneCount(value)
+// countMarks makes columns true of the file's Text again.
+func countMarks(n *yaml.Node, marked map[int]bool) {
+	if marked[n.Line] {
+		n.Column++
 	}
-	return nil
-}
-
-func shift(n *yaml.Node, lines, columns int) {
-	if n.Line == 1 {
-		n.Column += columns
-	}
-	n.Line += lines
 	for _, child := range n.Content {
-		shift(child, lines, columns)
+		countMarks(child, marked)
 	}
-}
-
-func (f *File) errorAt(line, column int, format string, args ...any) error {
-	return fmt.Errorf("%s: %s", snapshot.Location{File: f.Name, Line: line, Column: column}, fmt.Sprintf(format, args...))
-}
-
-func (f *File) unrendered(line, column int) error {
-	return f.errorAt(line, column, "this is a template that has not been rendered. Pipe it in: helm template CHART | unmoor lint")
-}
-
-// templateAction is one that stands where YAML expects a key or a value, and so not in the middle of some text.
-var templateAction = regexp.MustCompile(`(?m)^[ \t]*(?:- )?(?:[\w./-]+:[ \t]+[\w./:-]*)?(\{\{(?:-|[ \t]*(?:\.Values|\.Release|\.Chart|\$\.|/\*|` +
-	`(?:include|template|if|with|range|define|end|toYaml|tpl|default|required)\b)))`)
-
-func (f *File) broken(err error) error {
-	load, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return fmt.Errorf("%s: %w", f.Name, err)
-	}
-	// What Helm has rendered may quote another program's templates.
-	if at := templateAction.FindSubmatchIndex(f.Text); at != nil && !sourceComment.Match(f.Text) {
-		return f.unrendered(f.position(at[2]))
-	}
-	line, column := load.Mark.Line, load.Mark.Column
-	if line == 0 {
-		line, column = f.position(min(load.Mark.Index, len(f.Text)))
-	}
-	if load.ContextMsg != "" && load.ContextMark.Line != 0 && load.ContextMark.Line != line {
-		return f.errorAt(line, column, "not valid YAML: %s, %s that begins on line %d", load.Message, load.ContextMsg, load.ContextMark.Line)
-	}
-	return f.errorAt(line, column, "not valid YAML: %s", load.Message)
-}
-
-func (f *File) position(offset int) (line, column int) {
-	before := f.Text[:offset]
-	return bytes.Count(before, []byte("\n")) + 1, utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
-}
-
-// vet finds what parses and is still no manifest: {{ x }} is a valid mapping, and aliases can stand for any amount.
-func (f *File) vet(root *yaml.Node) error {
-	sizes, aliased := map[*yaml.Node]int{}, 0
-	var measure func(n *yaml.Node) (int, error)
-	measure = func(n *yaml.Node) (int, error) {
-		if n.Kind == yaml.AliasNode {
-			size, complete := sizes[n.Alias]
-			if !complete {
-				return 0, f.errorAt(n.Line, n.Column, "alias *%s is inside its own anchor, or in another document", n.Value)
-			} else if aliased += size; aliased > maxAliased {
-				return 0, f.errorAt(n.Line, n.Column, "the aliases of this document expand to more than %d nodes", maxAliased)
-			}
-			return size, nil
-		}
-		if n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle != 0 && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode {
-			return 0, f.unrendered(n.Line, n.Column)
-		}
-		total := 1
-		for _, child := range n.Content {
-			size, err := measure(child)
-			if err != nil {
-				return 0, err
-			}
-			total += size
-		}
-		if n.Anchor != "" {
-			sizes[n] = total
-		}
-		return total, nil
-	}
-	if _, err := measure(root); err != nil {
-		return err
-	}
-	if _, name := Find(root, "metadata", "name"); name != nil && strings.Contains(name.Value, "{{") {
-		return f.unrendered(name.Line, name.Column)
-	}
-	return nil
 }
 
 // template is the chart's file that the lines from this one on came from. The start of a document has none.
@@ -219,8 +120,6 @@ type template struct {
 	line int
 	name string
 }
-
-var sourceComment = regexp.MustCompile(`(?m)^# Source: `)
 
 func templatesOf(text []byte) (found []template) {
 	number := 0

@@ -45,8 +45,9 @@ func NewFile(name string, raw []byte) (*File, error) {
 	f := &File{Name: name, Raw: raw, Text: raw}
 	if order, ok := charset.UTF16Order(raw[:min(len(raw), 4096)]); ok {
 		f.wide = unicode.UTF16(order, unicode.IgnoreBOM)
-		var err error
-		if f.Text, err = f.wide.NewDecoder().Bytes(raw); err != nil || len(raw)%2 != 0 {
+		// Damage is replaced without a word, and would then be written back changed.
+		f.Text, _ = f.wide.NewDecoder().Bytes(raw)
+		if again, err := f.Encode(f.Text); err != nil || !bytes.Equal(again, raw) {
 			return nil, fmt.Errorf("%s: it begins as UTF-16, and is cut short or damaged", name)
 		}
 	}

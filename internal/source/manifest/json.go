@@ -1,0 +1,93 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+)
+
+// A jsonReader makes of JSON the nodes that the YAML parser would. That parser
+// itself refuses some of JSON's escapes, and several values with nothing between.
+type jsonReader struct {
+	*jsontext.Decoder
+	text []byte
+	// The text has been counted up to offset, which is at line and column.
+	offset, line, column int
+}
+
+func newJSONReader(text []byte) *jsonReader {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return &jsonReader{Decoder: decoder, text: text, line: 1, column: 1}
+}
+
+// isJSON reports whether text is objects or arrays in JSON, and nothing else.
+func isJSON(text []byte) bool {
+	r := newJSONReader(text)
+	for kind := r.PeekKind(); kind == '{' || kind == '['; kind = r.PeekKind() {
+		if r.SkipValue() != nil {
+			return false
+		}
+	}
+	return errors.Is(r.SkipValue(), io.EOF)
+}
+
+func jsonDocuments(text []byte, visit func(root *yaml.Node) error) error {
+	for r := newJSONReader(text); r.PeekKind() != 0; {
+		root, err := r.node()
+		if err == nil {
+			err = visit(root)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *jsonReader) node() (*yaml.Node, error) {
+	r.countToNextToken()
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: r.line, Column: r.column}
+	token, err := r.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	switch token.Kind() {
+	case '{':
+		n.Kind, n.Style, n.Tag = yaml.MappingNode, yaml.FlowStyle, "!!map"
+	case '[':
+		n.Kind, n.Style, n.Tag = yaml.SequenceNode, yaml.FlowStyle, "!!seq"
+	case '"':
+		n.Value, n.Style, n.Tag = token.String(), yaml.DoubleQuotedStyle, "!!str"
+		return n, nil
+	default:
+		n.Value = token.String()
+		n.Tag = n.ShortTag()
+		return n, nil
+	}
+	for kind := r.PeekKind(); kind != '}' && kind != ']'; kind = r.PeekKind() {
+		child, err := r.node()
+		if err != nil {
+			return nil, err
+		}
+		n.Content = append(n.Content, child)
+	}
+	_, err = r.ReadToken()
+	return n, err
+}
+
+func (r *jsonReader) countToNextToken() {
+	start := int(r.InputOffset())
+	for start < len(r.text) && strings.IndexByte(" \t\r\n,:", r.text[start]) >= 0 {
+		start++
+	}
+	passed := r.text[r.offset:start]
+	if last := bytes.LastIndexByte(passed, '\n'); last >= 0 {
+		r.line, r.column, passed = r.line+bytes.Count(passed, []byte("\n")), 1, passed[last+1:]
+	}
+	r.offset, r.column = start, r.column+utf8.RuneCount(passed)
+}

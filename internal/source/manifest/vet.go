@@ -1,0 +1,110 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// maxAliased is how many nodes a document's aliases may stand for, all together.
+const maxAliased = 1_000_000
+
+var sourceComment = regexp.MustCompile(`(?m)^# Source: `)
+
+func (f *File) errorAt(line, column int, format string, args ...any) error {
+	return fmt.Errorf("%s: %s", snapshot.Location{File: f.Name, Line: line, Column: column}, fmt.Sprintf(format, args...))
+}
+
+func (f *File) unrendered(line, column int) error {
+	return f.errorAt(line, column, "this is a template that has not been rendered. Pipe it in: helm template CHART | unmoor lint")
+}
+
+// templateAction is one that stands where YAML expects a key or a value, and so not in the middle of some text.
+var templateAction = regexp.MustCompile(`(?m)^[ \t]*(?:- )?(?:[\w./-]+:[ \t]+[\w./:-]*)?(\{\{(?:-|[ \t]*(?:\.Values|\.Release|\.Chart|\$\.|\$\w+ :=|/\*|` +
+	`(?:include|template|if|with|range|define|end|toYaml|tpl|default|required)\b)))`)
+
+func (f *File) broken(text []byte, err error) error {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	// What Helm has rendered may quote another program's templates.
+	if at := templateAction.FindSubmatchIndex(text); at != nil && !sourceComment.Match(text) {
+		return f.unrendered(position(text, at[2]))
+	}
+	line, column := load.Mark.Line, load.Mark.Column
+	if line == 0 {
+		line, column = position(text, min(load.Mark.Index, len(text)))
+	}
+	if load.ContextMsg != "" && load.ContextMark.Line != 0 && load.ContextMark.Line != line {
+		return f.errorAt(line, column, "not valid YAML: %s, %s that begins on line %d", load.Message, load.ContextMsg, load.ContextMark.Line)
+	}
+	return f.errorAt(line, column, "not valid YAML: %s", load.Message)
+}
+
+func position(text []byte, offset int) (line, column int) {
+	before := text[:offset]
+	return bytes.Count(before, []byte("\n")) + 1, utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+}
+
+// vet finds what parses and is still no manifest: {{ x }} is a valid mapping, and aliases can stand for any amount.
+func (f *File) vet(root *yaml.Node) error {
+	sizes, aliased := map[*yaml.Node]int{}, 0
+	var measure func(n *yaml.Node) (int, error)
+	measure = func(n *yaml.Node) (int, error) {
+		if n.Kind == yaml.AliasNode {
+			size, complete := sizes[n.Alias]
+			if !complete {
+				return 0, f.errorAt(n.Line, n.Column, "alias *%s is inside its own anchor, or in another document", n.Value)
+			} else if aliased += size; aliased > maxAliased {
+				return 0, f.errorAt(n.Line, n.Column, "the aliases of this document expand to more than %d nodes", maxAliased)
+			}
+			return size, nil
+		}
+		if n.Kind == yaml.MappingNode && n.Style&yaml.FlowStyle != 0 && len(n.Content) > 0 && n.Content[0].Kind == yaml.MappingNode {
+			return 0, f.unrendered(n.Line, n.Column)
+		}
+		total := 1
+		for _, child := range n.Content {
+			size, err := measure(child)
+			if err != nil {
+				return 0, err
+			}
+			total += size
+		}
+		if n.Anchor != "" {
+			sizes[n] = total
+		}
+		return total, nil
+	}
+	if _, err := measure(root); err != nil {
+		return err
+	}
+	if _, name := Find(root, "metadata", "name"); name != nil && strings.Contains(name.Value, "{{") && !strings.Contains(name.Value, "${{") {
+		return f.unrendered(name.Line, name.Column)
+	}
+	// The later keys would win, and the earlier object go unread.
+	if kind := secondKey(root, "kind"); kind != nil && secondKey(root, "metadata") != nil {
+		return f.errorAt(kind.Line, kind.Column, "this is the kind of a second object in one document: put a line of --- before that object")
+	}
+	return nil
+}
+
+func secondKey(mapping *yaml.Node, name string) *yaml.Node {
+	seen := false
+	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
+		if key := mapping.Content[i]; key.Value == name && seen {
+			return key
+		} else if key.Value == name {
+			seen = true
+		}
+	}
+	return nil
+}
