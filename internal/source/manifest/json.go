@@ -5,11 +5,13 @@ import (
 	"errors"
 	"io"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 )
+
+// lineBreaks each end a line for the YAML parser.
+const lineBreaks = "\r\n\u0085\u2028\u2029"
 
 // A jsonReader makes of JSON the nodes that the YAML parser would. That parser
 // itself refuses some of JSON's escapes, and several values with nothing between.
@@ -85,9 +87,14 @@ func (r *jsonReader) countToNextToken() {
 	for start < len(r.text) && strings.IndexByte(" \t\r\n,:", r.text[start]) >= 0 {
 		start++
 	}
-	passed := r.text[r.offset:start]
-	if last := bytes.LastIndexByte(passed, '\n'); last >= 0 {
-		r.line, r.column, passed = r.line+bytes.Count(passed, []byte("\n")), 1, passed[last+1:]
+	for i, c := range string(r.text[r.offset:start]) {
+		switch {
+		case c == '\r' && bytes.HasPrefix(r.text[r.offset+i:], []byte("\r\n")):
+		case strings.ContainsRune(lineBreaks, c):
+			r.line, r.column = r.line+1, 1
+		default:
+			r.column++
+		}
 	}
-	r.offset, r.column = start, r.column+utf8.RuneCount(passed)
+	r.offset = start
 }

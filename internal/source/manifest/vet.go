@@ -16,7 +16,10 @@ import (
 // maxAliased is how many nodes a document's aliases may stand for, all together.
 const maxAliased = 1_000_000
 
-var sourceComment = regexp.MustCompile(`(?m)^# Source: `)
+var (
+	sourceComment = regexp.MustCompile(`(?m)^# Source: `)
+	noBreakSpace  = []byte("\u00a0")
+)
 
 func (f *File) errorAt(line, column int, format string, args ...any) error {
 	return fmt.Errorf("%s: %s", snapshot.Location{File: f.Name, Line: line, Column: column}, fmt.Sprintf(format, args...))
@@ -43,10 +46,34 @@ func (f *File) broken(text []byte, err error) error {
 	if line == 0 {
 		line, column = position(text, min(load.Mark.Index, len(text)))
 	}
+	if slip := slipOn(text, line); slip != "" {
+		return f.errorAt(line, column, "not valid YAML: %s", slip)
+	}
 	if load.ContextMsg != "" && load.ContextMark.Line != 0 && load.ContextMark.Line != line {
 		return f.errorAt(line, column, "not valid YAML: %s, %s that begins on line %d", load.Message, load.ContextMsg, load.ContextMark.Line)
 	}
 	return f.errorAt(line, column, "not valid YAML: %s", load.Message)
+}
+
+// slipOn names what a paste has left on a broken line, or on the one before. The parser's words do not.
+func slipOn(text []byte, line int) string {
+	lines := bytes.SplitN(text, []byte("\n"), line+1)
+	if line > len(lines) {
+		return ""
+	}
+	switch own, before := lines[line-1], lines[max(line-2, 0)]; {
+	case bytes.HasPrefix(own, []byte("```")):
+		return "this is a Markdown fence: remove it"
+	case bytes.Contains(own, noBreakSpace):
+		return "this line has a no-break space (U+00A0): make it a plain one"
+	case bytes.Contains(before, noBreakSpace):
+		return "the line before has a no-break space (U+00A0): make it a plain one"
+	case bytes.HasPrefix(bytes.TrimLeft(own, " "), []byte("\t")) && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")):
+		return "this line is indented with a tab: use spaces"
+	case !utf8.Valid(own):
+		return "this line is not UTF-8: save the file as that"
+	}
+	return ""
 }
 
 func position(text []byte, offset int) (line, column int) {
