@@ -78,7 +78,7 @@ func (c *claimLookup) lookUp(ctx context.Context, facts *snapshot.Snapshot) erro
 		}
 		claim, err := c.session.Cluster.Client.CoreV1().PersistentVolumeClaims(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{})
 		switch {
-		case apierrors.IsNotFound(err):
+		case apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err):
 			c.lacks[name.String()] = "is neither in the input nor in the cluster of " + c.session.context
 		case err != nil:
 			return fmt.Errorf("--cluster: cannot read claim %s: %w", name, err)
