@@ -4,6 +4,8 @@ export CGO_ENABLED := 0
 TOOLS ?= $(or $(UNMOOR_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unmoor)
 LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+KUBE_SCORE_VERSION := 1.20.0
+KUBE_SCORE := $(TOOLS)/kube-score-$(KUBE_SCORE_VERSION)/kube-score
 SCENARIO ?= rollout-deadlock
 IMAGE ?= localhost/unmoor:dev
 ARCH ?= $(shell go env GOARCH)
@@ -29,8 +31,8 @@ browser:
 	test/run.sh -tags browser -count 1 ./test/browser
 
 # Needs root, and a quiet machine. RUN=regexp picks benchmarks.
-bench:
-	go test ./test/bench -run '^$$' -bench '$(or $(RUN),.)' -benchtime $(or $(TIMES),3)x -timeout 60m
+bench: $(KUBE_SCORE)
+	UNMOOR_KUBE_SCORE=$(KUBE_SCORE) go test ./test/bench -run '^$$' -bench '$(or $(RUN),.)' -benchtime $(or $(TIMES),3)x -timeout 60m
 
 # Needs root, and a quiet machine. Times the repairs on the test cluster, beside the same by hand.
 bench-cluster: cluster-tools
@@ -67,3 +69,6 @@ vet:
 
 $(LINT):
 	micromamba create --quiet --yes --prefix $(TOOLS)/golangci-lint-$(LINT_VERSION) --override-channels -c conda-forge golangci-lint=$(LINT_VERSION)
+
+$(KUBE_SCORE):
+	GOBIN=$(@D) go install github.com/zegl/kube-score/cmd/kube-score@v$(KUBE_SCORE_VERSION)
