@@ -2,25 +2,147 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/mend"
+	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
 )
 
+// mendFlags are the ways in which lint hands over a mend.
 type mendFlags struct {
 	fix, diff, kustomize bool
+	strategy             mend.Strategy
 }
 
 func (m *mendFlags) bind(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&m.fix, "fix", false, "mend each rollout deadlock in place")
-	cmd.Flags().BoolVar(&m.diff, "diff", false, "print what --fix would change")
-	cmd.Flags().BoolVar(&m.kustomize, "kustomize", false, "print Kustomize patches")
+	cmd.Flags().BoolVar(&m.fix, "fix", false, "mend each rollout deadlock in place; standard input goes to standard output")
+	cmd.Flags().BoolVar(&m.diff, "diff", false, "print what --fix would change, and change nothing")
+	cmd.Flags().BoolVar(&m.kustomize, "kustomize", false, "print the mends as Kustomize patches, and change nothing")
+	cmd.MarkFlagsMutuallyExclusive("fix", "kustomize")
+	cmd.MarkFlagsMutuallyExclusive("diff", "kustomize")
+	bindStrategy(cmd, &m.strategy)
+}
+
+func bindStrategy(cmd *cobra.Command, strategy *mend.Strategy) {
+	*strategy = mend.Rolling
+	cmd.Flags().Var(oneOf(strategy, mend.Rolling, mend.Recreate), "strategy", "how to mend: with maxSurge: 0, or with type: Recreate")
 }
 
 func (m *mendFlags) active() bool { return m.fix || m.diff || m.kustomize }
 
-func (a *app) mend(_ *mendFlags, _ []*manifest.File, _ func([]*manifest.File) (check.Diagnosis, error)) (remaining check.Diagnosis, usedStdout bool, err error) {
-	return remaining, false, errors.New("mending is not written yet")
+// mend does what the flags ask, and returns the findings that remain. --diff wins over --fix.
+func (a *app) mend(flags *mendFlags, files []*manifest.File, lint mend.Lint) (remaining check.Diagnosis, usedStdout bool, err error) {
+	if flags.kustomize {
+		remaining, err = a.printPatches(files, lint, flags.strategy)
+		return remaining, true, err
+	}
+	result, err := mend.Files(files, lint, flags.strategy)
+	if err != nil {
+		return remaining, false, err
+	}
+	if flags.diff {
+		return result.Before, true, a.printDiffs(files, result)
+	}
+	var failures []error
+	for i, before := range files {
+		after := result.Files[i]
+		if before.Name == manifest.StdinName {
+			usedStdout = true
+			_, err = a.Out.Write(after.Raw)
+		} else if err = nil; after != before {
+			err = mend.Write(before.Name, before.Raw, after.Raw)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s was not mended: %w", before.Name, err))
+			result.Outcomes = slices.DeleteFunc(result.Outcomes, func(o mend.Outcome) bool { return o.At.File == before.Name })
+		}
+	}
+	a.tellOutcomes("mended", result.Outcomes)
+	return result.After, usedStdout, errors.Join(failures...)
+}
+
+func (a *app) printPatches(files []*manifest.File, lint mend.Lint, strategy mend.Strategy) (check.Diagnosis, error) {
+	diagnosis, err := lint(files)
+	if err != nil {
+		return diagnosis, err
+	}
+	patches, outcomes, err := mend.Kustomize(files, diagnosis, strategy)
+	if err != nil {
+		return diagnosis, err
+	}
+	_, err = io.WriteString(a.Out, patches)
+	a.tellOutcomes("wrote a patch for", outcomes)
+	return diagnosis, err
+}
+
+func (a *app) printDiffs(files []*manifest.File, result mend.Result) error {
+	for i, before := range files {
+		if result.Files[i] == before {
+			continue
+		}
+		diff, applies := mend.Diff(before, result.Files[i])
+		if _, err := io.WriteString(a.Out, diff); err != nil {
+			return err
+		}
+		if !applies {
+			a.tell("%s is UTF-16, so its diff is only for reading; --fix can mend it", before.Name)
+		}
+	}
+	a.tellOutcomes("would mend", result.Outcomes)
+	return nil
+}
+
+const (
+	rollingTrade = "note: each upgrade now has a short outage. With maxSurge: 0 the new pod is made while the old is still stopping, " +
+		"so on one node the two can overlap. --strategy recreate waits for the old one to be gone."
+	recreateTrade = "note: each upgrade now has a short outage. Server-side apply, which Helm 4 uses, rejects Recreate " +
+		"for a Deployment that exists already, until it has been patched once:"
+	recreatePatch = `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`
+)
+
+// tellOutcomes writes to standard error, as standard output is for the manifests or the findings.
+func (a *app) tellOutcomes(done string, outcomes []mend.Outcome) {
+	var rolls bool
+	var commands []string
+	for _, o := range outcomes {
+		switch w := o.Workload; {
+		case o.Refusal != nil:
+			a.tell("%s: cannot mend %s %s: %v", o.At, w.Kind, w, o.Refusal)
+		case o.Strategy == mend.Rolling:
+			a.tell("%s: %s %s %s: maxSurge: 0, maxUnavailable: %s", o.At, done, w.Kind, w, o.MaxUnavailable)
+			rolls = true
+		default:
+			if a.tell("%s: %s %s %s: type: Recreate", o.At, done, w.Kind, w); w.Kind == snapshot.KindDeployment {
+				commands = append(commands, patchCommand(w))
+			}
+		}
+	}
+	if rolls {
+		a.tell(rollingTrade)
+	}
+	if commands != nil {
+		a.tell(recreateTrade)
+	}
+	for _, command := range commands {
+		fmt.Fprintln(a.Err, "  "+command)
+	}
+}
+
+func patchCommand(deployment snapshot.Ref) string {
+	words := []string{"kubectl", "patch", "deployment/" + deployment.Name}
+	if deployment.Namespace != "" {
+		words = append(words, "-n", deployment.Namespace)
+	}
+	return safetext.Command(append(words, "--type", "merge", "-p", recreatePatch)...)
+}
+
+func (a *app) tell(format string, args ...any) {
+	fmt.Fprintln(a.Err, safetext.Line(fmt.Sprintf(format, args...)))
 }

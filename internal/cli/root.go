@@ -69,6 +69,7 @@ data. It works with any storage driver.
 		a.rmCommand(),
 		a.deviceCommand(),
 		a.lintCommand(),
+		a.postRenderCommand(),
 		a.causesCommand(),
 		a.helperCommand(),
 	)

@@ -1,0 +1,86 @@
+package cli_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const (
+	unmendedTop = "# Source: chart/templates/app.yaml\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: app, namespace: shop}\nspec:\n"
+	unmendedPod = "  template: {spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]}}"
+	unmendedApp = unmendedTop + unmendedPod
+	mendedApp   = unmendedTop + "  strategy:\n    rollingUpdate:\n      maxSurge: 0\n      maxUnavailable: 1\n" + unmendedPod
+	appsClaim   = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data}\nspec: {accessModes:   [ReadWriteOnce]}\n"
+)
+
+func wantContent(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(path); string(got) != want {
+		t.Errorf("%s holds (%v):\n%s\nwant:\n%s", path, err, got, want)
+	}
+}
+
+func TestLintFixMendsInPlaceOnce(t *testing.T) {
+	app, claim := writeFile(t, "app.yaml", unmendedApp), writeFile(t, "claim.yaml", appsClaim)
+	if r := unmoor(t, "", "lint", "--fix", "-n", "shop", app, claim); r.code != 0 ||
+		!strings.Contains(r.stderr, "mended Deployment shop/app") || !strings.Contains(r.stderr, "can overlap") {
+		t.Errorf("got %+v", r)
+	}
+	wantContent(t, app, mendedApp)
+	wantContent(t, claim, appsClaim)
+	if r := unmoor(t, "", "lint", "--fix", "-n", "shop", app, claim); r.code != 0 || r.stderr != "" {
+		t.Errorf("the second run gave %+v", r)
+	}
+}
+
+func TestLintFixFiltersStandardInput(t *testing.T) {
+	if r := unmoor(t, appsClaim+"---\n"+unmendedApp, "lint", "--fix", "-n", "shop"); r.code != 0 || r.stdout != appsClaim+"---\n"+mendedApp {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestWhatCannotBeMendedFailsLintAndPassesThePostRenderer(t *testing.T) {
+	input := appsClaim + "---\n" + unmendedApp + "\n  strategy: &s {}\nother: *s\n"
+	for code, args := range map[int][]string{1: {"lint", "--fix"}, 0: {"post-render"}} {
+		if r := unmoor(t, input, append(args, "-n", "shop")...); r.code != code || r.stdout != input || !strings.Contains(r.stderr, "anchor &s") {
+			t.Errorf("%s gave %+v", args, r)
+		}
+	}
+}
+
+func TestLintDiffIsTakenByGitAndChangesNothing(t *testing.T) {
+	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
+	app, claim := writeFile(t, "my app.yaml", windows(unmendedApp)), writeFile(t, "claim.yaml", appsClaim)
+	t.Chdir(filepath.Dir(filepath.Dir(app)))
+	r := unmoor(t, "", "lint", "--diff", "--fix", "-n", "shop", app, claim)
+	if r.code != 1 || !strings.Contains(r.stderr, "error[rollout-deadlock]") {
+		t.Errorf("got %+v", r)
+	}
+	wantContent(t, app, windows(unmendedApp))
+
+	apply := exec.CommandContext(t.Context(), "git", "apply")
+	apply.Stdin = strings.NewReader(r.stdout)
+	if out, err := apply.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s\n%s", err, out, r.stdout)
+	}
+	wantContent(t, app, windows(mendedApp))
+}
+
+func TestPostRenderPassesAllElseThrough(t *testing.T) {
+	for input, want := range map[string]string{
+		"":                                     "",
+		"\n---\n# nothing\n":                   "\n---\n# nothing\n",
+		appsClaim + "---\n---\n" + unmendedApp: appsClaim + "---\n---\n" + mendedApp,
+	} {
+		if r := unmoor(t, input, "post-render", "-n", "shop"); r.code != 0 || r.stdout != want || strings.Contains(r.stderr, "mended") != (input != want) {
+			t.Errorf("%q gave %+v", input, r)
+		}
+	}
+	if r := unmoor(t, unmendedApp, "post-render"); r.stdout != unmendedApp || !strings.Contains(r.stderr, "not seen") {
+		t.Errorf("with no claim it gave %+v", r)
+	}
+	unmoor(t, "a: [", "post-render").wantCannotRun(t, "not valid YAML")
+}
