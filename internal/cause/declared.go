@@ -80,9 +80,7 @@ func homeOf(s *check.Scene, w *snapshot.Workload, seen ...*snapshot.Workload) st
 	}
 	home := ""
 	for _, selector := range w.Follows {
-		leaders := slices.DeleteFunc(slices.Clone(s.Manifests.Workloads), func(other *snapshot.Workload) bool {
-			return s.Manifests.NamespaceOf(other.Ref) != s.Manifests.NamespaceOf(w.Ref) || !selector.Matches(labels.Set(other.Labels))
-		})
+		leaders := s.Leaders(w, selector)
 		switch {
 		case len(leaders) == 0:
 			home = cmp.Or(home, "beside "+selector.String())

@@ -148,6 +148,7 @@ type declaredIndex struct {
 	claims  map[Ref][]*DeclaredClaim
 	storage map[storageKey]*Storage
 	classes map[string][]*DeclaredClass
+	leaders map[leadersKey][]*Workload
 }
 
 type storageKey struct {
@@ -162,6 +163,7 @@ func (v *View) indexManifests() {
 		claims:  groupBy(m.Claims, func(c *DeclaredClaim) Ref { return Ref{KindClaim, m.NamespaceOf(c.Ref), c.Name} }),
 		classes: groupBy(m.Classes, func(c *DeclaredClass) string { return c.Name }),
 		storage: map[storageKey]*Storage{},
+		leaders: indexLeaders(m),
 	}
 	for _, w := range m.Workloads {
 		for _, volume := range w.Volumes {
