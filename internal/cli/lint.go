@@ -150,21 +150,27 @@ func (l *linter) diagnose(ctx context.Context, files []*manifest.File) (check.Di
 			cmp.Compare(a.Location.Line, b.Location.Line), cmp.Compare(a.Location.Column, b.Location.Column))
 	})
 	for i, f := range diagnosis.Findings {
-		if f.Mend != nil {
+		switch {
+		case f.Mend == nil:
+		case f.Location.Template != "":
+			diagnosis.Findings[i].Fix, diagnosis.Findings[i].Advice = postRender, append(f.Advice, forCharts)
+		default:
 			diagnosis.Findings[i].Fix = l.fixFor(f)
 		}
 	}
 	return diagnosis, nil
 }
 
+const postRender = "helm upgrade RELEASE CHART --post-renderer " + program + " --post-renderer-args post-render"
+
+var forCharts = finding.Advice{Text: "If the chart is yours, make that edit in its template. If not, use the post-renderer. " +
+	"For Helm 4, install unmoor's plugin and leave out --post-renderer-args."}
+
 // maxRepeatedPaths is how many arguments a suggested command repeats. A hook may pass hundreds.
 const maxRepeatedPaths = 4
 
 // fixFor returns the command that mends a finding. It must read the claim too, which may be in another file.
 func (l *linter) fixFor(f finding.Finding) string {
-	if f.Location.Template != "" {
-		return "helm upgrade RELEASE CHART --post-renderer " + program + " --post-renderer-args post-render"
-	}
 	paths := slices.Clone(l.paths)
 	if len(paths) > maxRepeatedPaths {
 		paths = slices.DeleteFunc(paths, func(path string) bool { return !cites(f, path) })

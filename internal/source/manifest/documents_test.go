@@ -47,6 +47,7 @@ var readable = []struct{ name, input, want string }{
 	{"other YAML", "on: push\n---\nwords\n---\n[1, {kind: x}]\n---\nkind: Kustomization\n", ""},
 	{"a List", "kind: List\nitems:\n- kind: Pod\n  metadata: {name: a}\n- kind: List\n  items: [" + jsonB + "]\n", "Pod a 3:3; Pod b 6:11"},
 	{"a typed List", "kind: PodList\nitems:\n- metadata: {name: a}\n", "Pod a 3:3"},
+	{"a List with no kind", "items:\n- " + jsonA, "Pod a 2:3"},
 	{"an empty List", "kind: List\nmetadata: {}\nitems: []\n", ""},
 	{"a kind that ends in List", "kind: AllowList\nmetadata: {name: a}\n", "AllowList a 1:1"},
 	{"JSON", jsonA, "Pod a 1:1"},
