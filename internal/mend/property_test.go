@@ -116,7 +116,7 @@ func TestAnyLayoutIsMended(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		strategy := rapid.SampledFrom([]mend.Strategy{mend.Rolling, mend.Recreate}).Draw(t, "strategy")
 		asJSON := rapid.IntRange(0, 3).Draw(t, "JSON") == 3
-		var text string
+		var stream strings.Builder
 		var want []object
 		for i := range rapid.IntRange(1, 3).Draw(t, "documents") {
 			o, wanted := workload(t, fmt.Sprint("app", i), strategy)
@@ -125,17 +125,18 @@ func TestAnyLayoutIsMended(t *testing.T) {
 				document = object{"kind": "List", "items": []any{o}}
 			}
 			if !asJSON {
-				text += "---\n" + write(t, document, "", false)
+				stream.WriteString("---\n" + write(t, document, "", false))
 			} else if step := rapid.SampledFrom([]string{"", "  ", "\t"}).Draw(t, "step"); step == "" {
 				minified, _ := json.Marshal(document)
-				text += string(minified)
+				stream.Write(minified)
 			} else {
 				indented, _ := json.MarshalIndent(document, "", step)
-				text += string(indented) + "\n"
+				stream.Write(append(indented, '\n'))
 			}
 			o["spec"].(object)["strategy"] = wanted
 			want = append(want, document)
 		}
+		text := stream.String()
 		saved := savedAs[rapid.SampledFrom(slices.Sorted(maps.Keys(savedAs))).Draw(t, "saved as")](text)
 
 		after, refusals := mended(t, saved, strategy)
