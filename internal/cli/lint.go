@@ -140,7 +140,12 @@ func (l *linter) diagnose(ctx context.Context, files []*manifest.File) (check.Di
 		return check.Diagnosis{}, err
 	}
 	l.objects = facts.Manifests.Objects
-	diagnosis := cause.Catalog().Scene(facts, check.Settings{Program: []string{program}}).Diagnose()
+	diagnosis, err := interruptibly(ctx, func() (check.Diagnosis, error) {
+		return cause.Catalog().Scene(facts, check.Settings{Program: []string{program}}).Diagnose(), nil
+	})
+	if err != nil {
+		return diagnosis, err
+	}
 	// A PersistentVolume among the manifests has no state for the other checks to judge.
 	diagnosis.Findings = slices.DeleteFunc(diagnosis.Findings, func(f finding.Finding) bool { return f.Location == nil })
 	l.lookup.reword(diagnosis.Unseen)
@@ -153,7 +158,7 @@ func (l *linter) diagnose(ctx context.Context, files []*manifest.File) (check.Di
 		switch {
 		case f.Mend == nil:
 		case f.Location.Template != "":
-			diagnosis.Findings[i].Fix, diagnosis.Findings[i].Advice = postRender, append(f.Advice, forCharts)
+			diagnosis.Findings[i].Fix, diagnosis.Findings[i].Advice = postRender, slices.Concat(f.Advice, []finding.Advice{forCharts})
 		default:
 			diagnosis.Findings[i].Fix = l.fixFor(f)
 		}

@@ -113,12 +113,13 @@ func (c *claimLookup) addVolume(ctx context.Context, facts *snapshot.Snapshot, n
 		return nil
 	}
 	volume, err := c.session.Cluster.Client.CoreV1().PersistentVolumes().Get(ctx, name, metav1.GetOptions{})
-	if apierrors.IsForbidden(err) {
+	switch {
+	case apierrors.IsForbidden(err):
 		facts.Miss("the volumes of the cluster's claims, which you may not read: each claim is judged by its own access modes")
 		return nil
-	} else if apierrors.IsNotFound(err) {
+	case apierrors.IsNotFound(err):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	raw, err := json.Marshal(corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: volume.Spec})

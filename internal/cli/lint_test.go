@@ -85,7 +85,9 @@ func TestLintNamespace(t *testing.T) {
 }
 
 func TestLintOrdersAndSaysThingsOnce(t *testing.T) {
-	app := func(name string) string { return strings.NewReplacer("web", name, " data", " "+name).Replace(webDeadlock) }
+	app := func(name string) string {
+		return strings.NewReplacer("web", name, " data", " "+name).Replace(webDeadlock)
+	}
 	inFolderOf(t, map[string]string{"a.yaml": zonalClass, "b.yaml": app("z") + "---\n" + app("y"), "c.yaml": app("x")})
 	text := unmoor(t, "", "lint", "c.yaml", "b.yaml", "a.yaml").stdout
 	got := strings.Join(regexp.MustCompile(`(?m)^\S+: \w+`).FindAllString(text, -1), ", ")

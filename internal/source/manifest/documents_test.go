@@ -85,11 +85,11 @@ var readable = []struct{ name, input, want string }{
 
 // laughs returns aliases that stand for more than ten to the power of levels nodes.
 func laughs(levels int) string {
-	text := "l0: &l0 x\n"
+	text := []byte("l0: &l0 x\n")
 	for i := range levels {
-		text += fmt.Sprintf("l%d: &l%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*l%d,", i), 10))
+		text = fmt.Appendf(text, "l%d: &l%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*l%d,", i), 10))
 	}
-	return text
+	return string(text)
 }
 
 func TestObjects(t *testing.T) {

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// Stdin is the path that stands for standard input, and StdinName what findings call it.
-	Stdin     = "-"
+	// Stdin is the path that stands for standard input.
+	Stdin = "-"
+	// StdinName is what findings call it.
 	StdinName = "stdin"
 
 	// maxFileSize is far more than any cluster would take. A file is held in memory.

@@ -60,7 +60,9 @@ func Find(n *yaml.Node, path ...string) (key, value *yaml.Node) {
 	return key, value
 }
 
-func isNull(n *yaml.Node) bool { return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+func isNull(n *yaml.Node) bool {
+	return n == nil || n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null"
+}
 
 func text(n *yaml.Node, path ...string) string {
 	if _, value := Find(n, path...); !isNull(value) {
