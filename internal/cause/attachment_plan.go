@@ -3,6 +3,7 @@ package cause
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/check"
@@ -13,15 +14,17 @@ import (
 
 // planReattach has the attacher repeat its call. Deleting the attachment would
 // do it too, by way of a forced detach and a minute's wait for the controller.
-func planReattach(s *check.Scene, a *snapshot.Attachment, chain chain, c *check.Case) {
+// It returns the nodes that could show the disk to be elsewhere.
+func planReattach(s *check.Scene, a *snapshot.Attachment, chain chain, c *check.Case) (visit []string) {
 	if c.Obstacle = cannotAttach(s, chain.volume, a.Node); c.Obstacle != "" {
-		return
+		return nil
 	}
-	modes, _ := chain.modesAndDriver()
-	if modes.OneNode() && (len(s.AttachmentsOf(a.Volume)) > 1 ||
-		slices.ContainsFunc(s.NodesListing(chain.volume), func(n *snapshot.Node) bool { return n.Name != a.Node })) {
-		c.Obstacle = "Another node has a record of this volume too, and may be writing to it."
-		return
+	if modes, _ := chain.modesAndDriver(); modes.OneNode() {
+		visit = []string{check.EveryNode}
+		if c.Obstacle = mayBeElsewhere(s, chain.volume, a.Node); c.Obstacle != "" {
+			c.Advice = []finding.Advice{{Text: "Ask the provider which machine has the disk, and see on that one what uses it:", Commands: []string{listDisks}}}
+			return visit
+		}
 	}
 	step := finding.Step{
 		Action: finding.Reattach, Risk: finding.Safe, Target: finding.Target{Volume: objectOf(&chain.volume.Meta), Attachment: objectOf(&a.Meta)},
@@ -29,6 +32,24 @@ func planReattach(s *check.Scene, a *snapshot.Attachment, chain chain, c *check.
 		Command: s.Kubectl("patch", a.Arg(), "--subresource=status", "--type=merge", "-p", `{"status":{"attached":false}}`),
 	}
 	offer(s, c, chain.volume.Ref, append(finding.Plan{step}, awaitWorkload(s, chain, nil)...))
+	return visit
+}
+
+// mayBeElsewhere says why a node other than the named one may have the disk, or nothing.
+func mayBeElsewhere(s *check.Scene, volume *snapshot.Volume, node string) string {
+	shown := hostsWith(s, volume)
+	for _, host := range s.Hosts {
+		if host.Name != node && (slices.Contains(shown, host.Name) || len(mountsOf(host, volume)) > 0) {
+			return fmt.Sprintf("Node %s has this disk, and may be writing to it.", host.Name)
+		}
+	}
+	switch {
+	case len(s.AttachmentsOf(volume.Name)) > 1, slices.ContainsFunc(s.NodesListing(volume), func(n *snapshot.Node) bool { return n.Name != node }):
+		return "Another node has a record of this volume too, and may be writing to it."
+	case !s.Listed[snapshot.KindAttachment]:
+		return "The VolumeAttachments were not all seen, and another node may have one of this volume."
+	}
+	return ""
 }
 
 // planRelease frees a dangling disk from the one node that has it. It returns the nodes that could show more.
@@ -133,11 +154,23 @@ func (r release) inUse(s *check.Scene) (evidence string, idle bool) {
 	return "", idle
 }
 
+// inspected reports whether the node answers, and its disks were seen.
+func (r release) inspected(s *check.Scene) bool {
+	host := s.HostOf(r.node)
+	return host != nil && host.Disks != nil && silenceOf(s, r.node, nil) == nil
+}
+
+const onYourWord = "on your word that nothing there uses it"
+
+// RestsOnWord reports whether a step tells the operator that their word stands in for proof.
+func RestsOnWord(step finding.Step) bool { return strings.HasSuffix(step.Summary, onYourWord+".") }
+
 func (r release) plan(s *check.Scene, c *check.Case) {
 	target := finding.Target{Node: nodeObject(s, r.node), Volume: objectOf(&r.volume.Meta), Driver: r.volume.Driver, Handle: r.volume.Handle}
 	name := "volumeattachment/" + kubelet.AttachmentName(r.volume.Handle, r.volume.Driver, r.node)
 	vouched := slices.Contains(s.Released, r.node)
-	switch evidence, idle := r.inUse(s); {
+	evidence, idle := r.inUse(s)
+	switch {
 	case r.adopted != nil && r.adopted.Deleting():
 		// The driver has been told, and that cannot be taken back.
 		offer(s, c, r.volume.Ref, slices.Concat(finding.Plan{{
@@ -150,8 +183,12 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 		c.Obstacle = fmt.Sprintf("Node %s is using the disk: %s.", r.node, evidence)
 	case target.Node.UID == "":
 		c.Obstacle = fmt.Sprintf("There is no node %s, or it could not be read.", r.node)
-	case r.volume.Deleting():
+	case r.volume.Deleting() && r.adopted == nil:
 		c.Obstacle = cannotAttach(s, r.volume, r.node)
+	case !idle && vouched && len(s.Helper) > 0 && !r.inspected(s):
+		c.Obstacle = fmt.Sprintf("Node %s could not be looked at, so nothing checks your word that it has let go of the disk. "+
+			"Without an image, your word stands alone.", r.node)
+		c.Fix = fixOf(s, r.volume.Ref, "--released", r.node)
 	case !idle && !vouched:
 		c.Obstacle = fmt.Sprintf("Nothing proves that node %s has let go of the disk. Look there, and if nothing uses it, vouch for that.", r.node)
 		c.Fix = fixOf(s, r.volume.Ref, append([]string{"--released", r.node}, s.Helper...)...)
@@ -161,15 +198,16 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 	default:
 		proof, flags := "which shows the disk unused", []string(nil)
 		if !idle {
-			proof, flags = "on your word that nothing there uses it", []string{"--released", r.node}
+			proof, flags = onYourWord, []string{"--released", r.node}
 		}
 		offer(s, c, r.volume.Ref, slices.Concat(r.steps(s, target, name, proof), retryAttaches(s, r.chain), awaitWorkload(s, r.chain, nil)), flags...)
 		return
 	}
-	if r.adopted != nil {
+	// Making the record may itself have attached the disk. Only its use shows that the node had it before.
+	if r.adopted != nil && evidence != "" {
 		c.Plan = finding.Plan{{
 			Action: finding.WithdrawAttachment, Risk: finding.Safe, Target: target,
-			Summary: fmt.Sprintf("Remove %s, which unmoor made, without a detach.", name),
+			Summary: fmt.Sprintf("Remove %s, which unmoor made, without a detach. If Kubernetes may count on it, remove only unmoor's mark.", name),
 			Command: s.Kubectl("patch", name, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`) + " && " + s.Kubectl("delete", name),
 		}}
 	}
@@ -190,7 +228,7 @@ func (r release) steps(s *check.Scene, target finding.Target, name, proof string
 	}
 	return finding.Plan{{
 		Action: finding.AdoptAttachment, Risk: finding.Safe, Target: target,
-		Summary: fmt.Sprintf("Record that %s is attached to %s, in a VolumeAttachment marked as unmoor's.", r.volume.Arg(), r.node),
+		Summary: fmt.Sprintf("In a VolumeAttachment marked as unmoor's, record that %s is attached to %s, %s.", r.volume.Arg(), r.node, proof),
 		Command: s.Kubectl("get", name),
 	}, detach}
 }

@@ -72,6 +72,13 @@ func TestOnlyADiskProvenAbsentIsAttachedAgain(t *testing.T) {
 		"the node was not seen": {func(f *snapshot.Snapshot, _ *check.Settings) { f.Hosts = nil }, ""},
 		"an unknown driver":     {func(f *snapshot.Snapshot, _ *check.Settings) { f.Volumes.Get("", "pvc-1").Driver = "other.example" }, ""},
 		"also recorded on b":    {func(f *snapshot.Snapshot, _ *check.Settings) { attachmentOnB(f) }, ""},
+		"shown on b": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			f.Hosts = append(f.Hosts, &snapshot.Host{Name: "b", Disks: nitro(t, []string{volumeA}, nil)})
+		}, ""},
+		"mounted on b": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			f.Hosts = append(f.Hosts, &snapshot.Host{Name: "b", Mounts: []*snapshot.Mount{staged(ebs, volumeA, 0)}})
+		}, ""},
+		"attachments not listed": {func(f *snapshot.Snapshot, _ *check.Settings) { f.Listed[snapshot.KindAttachment] = false }, ""},
 		"in use on b": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			f.Nodes.Get("", "b").InUse = []string{f.Volumes.Get("", "pvc-1").UniqueName()}
 		}, ""},
@@ -80,6 +87,7 @@ func TestOnlyADiskProvenAbsentIsAttachedAgain(t *testing.T) {
 
 func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 	const release = "adopt-attachment release-attachment? retry-attach await-workload"
+	image := []string{"--image", "unmoor"}
 	usage := func(f *snapshot.Snapshot, inUse device.InUse) {
 		f.Hosts[1].Usage = map[string]device.Usage{"nvme0n1": {InUse: inUse, Users: []device.User{{Text: "it is mounted at /mnt"}}}}
 	}
@@ -108,6 +116,15 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 			attachmentOnB(f).Adopted, s.Released = true, []string{"b"}
 			usage(f, device.Yes)
 		}, "withdraw-attachment"},
+		"adopted, and not seen":      {func(f *snapshot.Snapshot, _ *check.Settings) { attachmentOnB(f).Adopted, f.Hosts = true, nil }, ""},
+		"vouched for, with no image": {func(f *snapshot.Snapshot, s *check.Settings) { f.Hosts, s.Released = nil, []string{"b"} }, release},
+		"vouched for, and looked at": {func(_ *snapshot.Snapshot, s *check.Settings) { s.Released, s.Helper = []string{"b"}, image }, release},
+		"vouched for, and the look failed": {func(f *snapshot.Snapshot, s *check.Settings) {
+			f.Hosts, s.Released, s.Helper = nil, []string{"b"}, image
+		}, ""},
+		"vouched for, and silent": {func(f *snapshot.Snapshot, s *check.Settings) {
+			f.Nodes.Get("", "b").Ready, s.Released, s.Helper = "Unknown", []string{"b"}, image
+		}, ""},
 		"adopted, and being detached": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			a := attachmentOnB(f)
 			a.Adopted, a.Deleted = true, f.Now
@@ -136,24 +153,37 @@ func TestOnlyASilentNodeIsFenced(t *testing.T) {
 
 func TestAFinalizerGoesOnlyIfTheDriverSaysTheMachineIsGone(t *testing.T) {
 	cases := map[string]planned{}
-	for answer, gone := range map[string]bool{
-		"rpc error: code = Internal desc = InvalidInstanceID.NotFound: The instance ID 'i-0123' does not exist": true,
-		"rpc error: code = Internal desc = The resource 'projects/p/zones/z/instances/b' was not found":         true,
-		"rpc error: code = NotFound desc = instance not found":                                                  true,
-		"rpc error: code = Internal desc = could not find server 12":                                            true,
-		`rpc error: code = Internal desc = could not detach from node "i-0123": secret "cloud" not found`:       false,
-		"rpc error: code = DeadlineExceeded desc = context deadline exceeded":                                   false,
-		`csinode.storage.k8s.io "b" not found`:                                                                  false,
-		`node "b" not found`:                                                                                    false,
-		"":                                                                                                      false,
+	const says, gce = "rpc error: code = Internal desc = ", "projects/p/zones/z/instances/c"
+	for _, c := range []struct {
+		nodeID, answer string
+		gone           bool
+	}{
+		{"", says + "InvalidInstanceID.NotFound: The instance ID 'i-0123' does not exist", true},
+		{gce, says + "googleapi: Error 404: The resource '" + gce + "' was not found", true},
+		{"c", says + "The Resource 'Microsoft.Compute/virtualMachines/c' under resource group 'g' was not found", true},
+		{"12", says + "could not find server 12", true},
+		{"i-0123", says + `node "i-0123" not found`, true},
+		{"1", says + "could not find server 12", false},
+		{gce, says + "The resource 'projects/p/zones/z/disks/c' was not found", false},
+		{"c", says + "instance not found", false},
+		{"c", says + `secret "csi-node-secret" not found`, false},
+		{"c", says + "could not find server certificate", false},
+		{"c", says + "instance profile not found", false},
+		{"c", says + "volume v1 on node c not found", false},
+		{"i-0123", says + "volume v1 on instance i-0123 not found", false},
+		{"c", says + `node "c" not found`, false},
+		{"4711", says + `failed to find VirtualMachine for node:"4711". Error: node wasn't found`, false},
+		{"i-0123", says + `could not detach from node "i-0123": secret "cloud" not found`, false},
+		{"i-0123", `node "i-0123" not found`, false},
+		{"c", "", false},
 	} {
 		want := "forget-attachment? await-workload"
-		if gone {
+		if c.gone {
 			want = "forget-attachment await-workload"
 		}
-		cases[answer] = planned{func(f *snapshot.Snapshot, s *check.Settings) {
+		cases[c.nodeID+" "+c.answer] = planned{func(f *snapshot.Snapshot, s *check.Settings) {
 			a := f.Attachments.Get("", "csi-1")
-			a.Node, a.Deleted, a.DetachError.Message, s.Fenced = "c", f.Now, answer, []string{"c"}
+			a.Node, a.NodeID, a.Deleted, a.DetachError.Message, s.Fenced = "c", c.nodeID, f.Now, c.answer, []string{"c"}
 		}, want}
 	}
 	wantActions(t, twoNodes, cases)

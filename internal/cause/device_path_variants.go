@@ -126,6 +126,7 @@ func deviceInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 	found := attachmentCase(a)
 	found.About.Pod, found.About.PodUID, found.Confidence = waiters[at].Ref, waiters[at].UID, finding.Certain
 	found.Evidence = append(citeDevice(answer.Evidence), stateAt(a.Source, a.Created, "volume %s is recorded as attached to %s", a.Volume, a.Node))
+	var visit []string
 	switch {
 	// A dump may have been stripped of the publish context.
 	case errors.Is(err, device.ErrBadValue) && (s.Live || len(a.Context) > 0):
@@ -138,7 +139,7 @@ func deviceInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 		found.Obstacle = "The node does not show whether it has this disk, and a disk that cannot be identified is not thereby absent."
 	case answer.Verdict == device.Absent:
 		notOnTheNode(&found)
-		planReattach(s, a, chain, &found)
+		visit = planReattach(s, a, chain, &found)
 	case answer.Device != "" && len(answer.Stale) > 0:
 		underAnotherName(&found, answer.Device)
 		found.Fields["link"], found.Advice = answer.Stale[0].Path, []finding.Advice{mendLink}
@@ -150,7 +151,11 @@ func deviceInState(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 		return check.Verdict{}
 	}
 	chain.draw(&found, "no device")
-	return onceStuck(s, slices.MaxFunc([]time.Time{waiters[at].Since, a.Created}, time.Time.Compare), found)
+	verdict := onceStuck(s, slices.MaxFunc([]time.Time{waiters[at].Since, a.Created}, time.Time.Compare), found)
+	if len(verdict.Cases) > 0 {
+		verdict.Visit = visit
+	}
+	return verdict
 }
 
 // mountsOf returns the host's mounts of a PersistentVolume.

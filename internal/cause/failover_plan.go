@@ -2,10 +2,10 @@ package cause
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
@@ -25,7 +25,7 @@ func planFailover(s *check.Scene, q *silence, c *check.Case) {
 		plan = slices.Insert(plan, 0, finding.Step{
 			Action: finding.TaintNode, Risk: finding.Fenced, Target: finding.Target{Node: node},
 			Summary: fmt.Sprintf("Taint %s out-of-service. Kubernetes then evicts every pod on it, in every namespace, and detaches their "+
-				"disks without waiting for an unmount. The machine must be off, and stay off.", node.Name),
+				"disks without waiting for an unmount. The machine must be off, and stay off.", node.Name) + lossOfClaims(s, s.PodsOn(node.Name)...),
 			Command: s.Kubectl("taint", "node", node.Name, taint),
 		})
 	}
@@ -57,6 +57,7 @@ func removePods(s *check.Scene, node finding.Object, state *snapshot.Node) (remo
 		if pod.Owner.Name == "" {
 			summary += " No controller will replace it."
 		}
+		summary += lossOfClaims(s, pod)
 		removals = append(removals, finding.Step{
 			Action: finding.RemovePod, Risk: finding.Fenced, Target: finding.Target{Node: node, Pod: objectOf(&pod.Meta)}, Summary: summary,
 			Command: s.Kubectl(inNamespace(pod.Ref, "delete", pod.Arg(), "--force", "--grace-period=0")...),
@@ -72,14 +73,46 @@ func removePods(s *check.Scene, node finding.Object, state *snapshot.Node) (remo
 	return removals, waits
 }
 
-// saysMachineGone matches a driver's own answer that the machine does not exist. A Secret,
-// a CSINode or a disk that is not found says nothing of where the disk is attached.
-var saysMachineGone = sync.OnceValue(func() *regexp.Regexp {
-	const machine = `\b(?:instances?|node|server|vm|virtual ?machines?|droplet)\b`
-	return regexp.MustCompile(`(?i)rpc error:.*(?:` +
-		machine + `(?: id)?[ /]?[^ :]* ?(?:was |is )?(?:not ?found|(?:could not be|wasn't) found|does(?: not|n't) exist|no longer exists)|` +
-		`(?:no such|(?:could not|couldn't|cannot|can't) find(?: the)?) ` + machine + `)`)
-})
+// lossOfClaims names the claims that go when the pods do, in sentences to append.
+func lossOfClaims(s *check.Scene, pods ...*snapshot.Pod) string {
+	var words strings.Builder
+	for _, pod := range pods {
+		for _, chain := range chainsOfPod(s, pod) {
+			if goesWithPod(chain.claim) {
+				fmt.Fprintf(&words, " Claim %s is deleted, with its data, once pod %s is gone.", chain.claim.Ref, pod.Name)
+			}
+		}
+	}
+	return words.String()
+}
+
+// noSuchInstance matches the clouds' own codes for a machine that does not exist.
+var noSuchInstance = regexp.MustCompile(`(?i)\bInvalidInstanceID\.NotFound\b`)
+
+// saysMachineGone reports whether the driver itself answers that this very machine does not exist. A Secret,
+// a Node or a disk that is not found says nothing of where the disk is attached.
+func saysMachineGone(a *snapshot.Attachment) bool {
+	_, answer, fromDriver := strings.Cut(a.DetachError.Message, "rpc error:")
+	if !fromDriver || a.NodeID == "" || noSuchInstance.MatchString(answer) {
+		return fromDriver && noSuchInstance.MatchString(answer)
+	}
+	id, kinds := path.Base(a.NodeID), `instances?|server|vm|virtual ?machines?|droplet`
+	// Under the Node's own name, it may be only that object which is missing.
+	if !strings.EqualFold(id, a.Node) {
+		kinds += `|node`
+	}
+	const (
+		quote = `\\?["']?`
+		// A machine that follows "on" or "from" is only the place of what is missing.
+		opening = `(?:[:=] |^ ?)(?:the )?(?:resource )?` + quote + `(?:[\w.-]*/)*`
+		missing = `(?: under resource group \S+)? (?:(?:was |is )?not found|(?:could not be|wasn't) found|does(?: not|n't) exist|no longer exists)`
+		seeking = `(?:no such|(?:could not|couldn't|cannot|can't) find(?: the)?) `
+	)
+	machine := `(?:` + kinds + `)(?: id)?[ /]` + quote + `(?:` + regexp.QuoteMeta(a.NodeID) + `|` + regexp.QuoteMeta(id) + `)` + quote
+	// The ID is the cluster's text, and need not be valid UTF-8.
+	gone, err := regexp.Compile(`(?i)` + opening + machine + missing + `|` + seeking + machine + `\.?$`)
+	return err == nil && gone.MatchString(answer)
+}
 
 // planForGoneNode clears what a deleted Node has left. It reports whether the plan could go ahead at once.
 func planForGoneNode(s *check.Scene, name string, c *check.Case) bool {
@@ -103,7 +136,7 @@ func planForGoneNode(s *check.Scene, name string, c *check.Case) bool {
 			Summary: fmt.Sprintf("Only if the driver answers that the machine no longer exists, remove its finalizer from the attachment of %s.", a.Volume),
 			Command: s.Kubectl("edit", a.Arg()),
 		}
-		if !a.Deleting() || !saysMachineGone().MatchString(a.DetachError.Message) {
+		if !a.Deleting() || !saysMachineGone(a) {
 			forget.Awaits = strings.TrimSuffix(fmt.Sprintf("the driver is detaching volume %s: %s", a.Volume, a.DetachError.Message), ": ")
 		}
 		forgets, waits = append(forgets, forget), append(waits, awaitWorkload(s, chainOfVolume(s, a.Volume), nil)...)

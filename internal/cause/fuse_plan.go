@@ -184,14 +184,23 @@ func planEviction(s *check.Scene, all filesystem, tenants []tenant, c *check.Cas
 			c.Obstacle = fmt.Sprintf("No controller is sure to replace pod %s. Save its manifest, delete it, and create it again.", t.name())
 			return
 		}
+		for _, volume := range t.pod.Volumes {
+			if volume.Claim != "" && s.Claims.Get(t.pod.Namespace, volume.Claim) == nil {
+				c.Obstacle = fmt.Sprintf("Claim %s was not seen, and may be one that is deleted with pod %s.", volume.Claim, t.name())
+				return
+			}
+		}
 		for _, chain := range chainsOfPod(s, t.pod) {
-			if chain.claim.Deleting() || chain.claim.Owner.Kind == snapshot.KindPod {
+			if goesWithPod(chain.claim) {
 				c.Obstacle = fmt.Sprintf("Claim %s would be deleted, with its data, as soon as pod %s is gone.", chain.claim.Name, t.name())
 				return
 			}
 			if c.Obstacle = cannotAttach(s, chain.volume, t.pod.Node); c.Obstacle != "" {
 				return
 			}
+		}
+		if len(all.of("")) > 0 && mayReturn(s, workload, c) {
+			return
 		}
 		plan = append(plan, finding.Step{
 			Action: finding.EvictPod, Risk: finding.Disruptive, Target: finding.Target{Node: hostObject(s), Pod: t.object()},
@@ -201,4 +210,19 @@ func planEviction(s *check.Scene, all filesystem, tenants []tenant, c *check.Cas
 		})
 	}
 	offer(s, c, workloadOf(s, tenants[0].pod), append(plan, all.letGo(s, tenants, true)...))
+}
+
+// mayReturn reports whether a successor may land on this node, and then says why that is no repair.
+func mayReturn(s *check.Scene, workload snapshot.Ref, c *check.Case) bool {
+	const why = "The staging mount is dead too, and the kubelet would give it to a successor on this node without mounting it afresh. "
+	switch node := s.Nodes.Get("", s.Host.Name); {
+	case workload.Kind == snapshot.KindDaemonSet:
+		c.Obstacle = why + "Keep the DaemonSet off this node until the volume has been unmounted."
+	case node == nil || !node.Unschedulable:
+		c.Obstacle = why + "Cordon the node first, and uncordon it once the pod runs elsewhere."
+		c.Fix = s.Kubectl("cordon", s.Host.Name)
+	default:
+		return false
+	}
+	return true
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
@@ -79,6 +80,25 @@ func (w *tenancy) inGrace()   { w.pod.Deleted = w.Now.Add(time.Minute) }
 func (w *tenancy) gone()      { w.pod = nil }
 func (w *tenancy) neighbour() { w.Pods.Put(w.newPod("neighbour", otherUID)) }
 
+func (w *tenancy) findings() []finding.Finding {
+	if w.pod != nil {
+		w.Pods.Put(w.pod)
+	}
+	w.Nodes.Put(w.node)
+	w.Claims.Put(w.claim)
+	return cause.Catalog().Scene(w.Snapshot, check.Settings{StuckAfter: check.DefaultStuckAfter}).Diagnose().Findings
+}
+
+// step returns the first planned step with that action, or else the zero step.
+func (w *tenancy) step(action finding.Action) finding.Step {
+	for _, f := range w.findings() {
+		if at := slices.IndexFunc(f.Plan, func(s finding.Step) bool { return s.Action == action }); at >= 0 {
+			return f.Plan[at]
+		}
+	}
+	return finding.Step{}
+}
+
 // planCase expects either the steps that change something, or words of the obstacle.
 type planCase struct {
 	arrange  func(*tenancy)
@@ -93,14 +113,9 @@ func wantPlans(t *testing.T, id string, fault func(*tenancy), cases map[string]p
 			w := newTenancy()
 			fault(w)
 			c.arrange(w)
-			if w.pod != nil {
-				w.Pods.Put(w.pod)
-			}
-			w.Nodes.Put(w.node)
-			w.Claims.Put(w.claim)
 			var steps []finding.Action
 			var obstacles []string
-			for _, f := range cause.Catalog().Scene(w.Snapshot, check.Settings{StuckAfter: check.DefaultStuckAfter}).Diagnose().Findings {
+			for _, f := range w.findings() {
 				if f.Cause != id {
 					continue
 				}
@@ -147,6 +162,13 @@ func TestOnlyAPodThatComesBackIsEvicted(t *testing.T) {
 		"a deleted claim":  {func(w *tenancy) { w.claim.Deleted = w.Now }, nil, "with its data"},
 		"a claim it owns":  {func(w *tenancy) { w.claim.Owner = w.pod.Ref }, nil, "with its data"},
 		"a static pod":     {func(w *tenancy) { w.pod.Mirrors = ownUID }, nil, "static pod"},
+		"an unseen claim":  {func(w *tenancy) { w.pod.Volumes = append(w.pod.Volumes, snapshot.PodVolume{Claim: "other"}) }, nil, "other was not seen"},
+		"staged":           {func(w *tenancy) { w.mount("", mount.Dead) }, nil, "Cordon the node"},
+		"staged, cordoned": {func(w *tenancy) { w.mount("", mount.Dead); w.node.Unschedulable = true }, does(finding.EvictPod, finding.ReleaseMount), ""},
+		"staged, for a DaemonSet": {func(w *tenancy) {
+			w.mount("", mount.Dead)
+			w.node.Unschedulable, w.pod.Owner.Kind = true, snapshot.KindDaemonSet
+		}, nil, "Keep the DaemonSet off"},
 		"a disk, not FUSE": {func(w *tenancy) { w.host.Mounts[0].Type = "ext4" }, nil, ""},
 	})
 }
@@ -189,4 +211,73 @@ func TestLeftoversStayUnderContainers(t *testing.T) {
 		"in use":          {func(w *tenancy) { w.host.Mounts[0].InUse = true }, nil, "Containers still run"},
 		"a kubelet is up": {func(w *tenancy) { w.host.Kubelets[0].Stopped = false }, nil, ""},
 	})
+}
+
+func TestAnOrphanStaysMountedWhileAnotherNodeHasItsDisk(t *testing.T) {
+	release := does(finding.ReleaseMount)
+	sized := func(size int64) func(*tenancy) {
+		return func(w *tenancy) {
+			number := mount.Device{Major: 7, Minor: 1}
+			w.host.Mounts[0].Backing = number
+			w.host.Disks = &device.Machine{Disks: []*device.Disk{{Block: device.Block{Name: "loop1", Number: number, Size: size}}}}
+		}
+	}
+	wantPlans(t, "volume-metadata-lost", func(w *tenancy) {
+		w.mount(ownUID, "")
+		w.host.Mounts[0].Type = "ext4"
+		w.folder(ownUID, snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
+		w.pod.UID, w.pod.Node = otherUID, "b"
+	}, map[string]planCase{
+		"disks not seen": {func(*tenancy) {}, nil, "Node b has the volume"},
+		"within reach":   {sized(1 << 30), nil, "Node b has the volume"},
+		"only attached there": {func(w *tenancy) {
+			w.gone()
+			w.Attachments.Put(&snapshot.Attachment{Meta: w.meta(snapshot.KindAttachment, "", "csi-1"), Volume: "pvc-1", Node: "b", Attached: true})
+		}, nil, "Node b has the volume"},
+		"shrunk":        {sized(512), release, ""},
+		"dead":          {func(w *tenancy) { w.host.Mounts[0].Health = mount.Dead }, release, ""},
+		"NFS":           {func(w *tenancy) { w.host.Mounts[0].Type = "nfs4" }, release, ""},
+		"no other user": {(*tenancy).gone, release, ""},
+	})
+}
+
+func TestAnOperatorsPodIsAwaited(t *testing.T) {
+	for kind, awaited := range map[snapshot.Kind]bool{"Cluster": true, snapshot.KindJob: false} {
+		w := newTenancy()
+		w.mount(ownUID, mount.Dead)
+		w.overdue()
+		w.pod.Owner.Kind = kind
+		if got := w.step(finding.AwaitWorkload).Target.Workload; (got.Kind == kind) != awaited {
+			t.Errorf("the pod of a %s leads to a wait for %q", kind, got.Ref)
+		}
+	}
+}
+
+func TestADeletedPodWithNoMountLeftIsOnlyAwaited(t *testing.T) {
+	for _, mounted := range []bool{false, true} {
+		w := newTenancy()
+		w.host.Kubelets, w.pod.Deleted = []*snapshot.Kubelet{{Root: "/k"}}, w.Now.Add(-time.Minute)
+		if mounted {
+			w.mount(ownUID, "")
+		}
+		if awaited := w.step(finding.AwaitGone).Target.Pod.UID == ownUID; awaited == mounted {
+			t.Errorf("mounted: %v, awaited: %v", mounted, awaited)
+		}
+	}
+}
+
+func TestAFailoverNamesTheClaimsThatItDeletes(t *testing.T) {
+	for name, edit := range map[string]func(*tenancy){
+		"kept": func(*tenancy) {}, "deleted": func(w *tenancy) { w.claim.Deleted = w.Now }, "owned": func(w *tenancy) { w.claim.Owner = w.pod.Ref },
+	} {
+		w := newTenancy()
+		w.Hosts, w.node.Ready, w.node.ReadySince = nil, "Unknown", w.Now.Add(-time.Hour)
+		w.Volumes.Get("", "pvc-1").Modes = snapshot.AccessModes{"ReadWriteOnce"}
+		edit(w)
+		for _, action := range does(finding.TaintNode, finding.RemovePod) {
+			if summary := w.step(action).Summary; strings.Contains(summary, "shop/data is deleted, with its data") == (name == "kept") {
+				t.Errorf("%s: %s says %q", name, action, summary)
+			}
+		}
+	}
 }

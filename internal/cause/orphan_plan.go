@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/mount"
 )
 
 // abandoned says why a folder's pod is not known to have ended, or nothing if it is.
@@ -117,7 +119,12 @@ func planForRecord(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeD
 	case t.fate == static, t.fate == unasked && m.Role != kubelet.Staging, s.Nodes.Get("", s.Host.Name) == nil:
 		c.Obstacle = t.standing()
 	case t.fate == gone && !tracked(s, chain):
-		if c.Obstacle = abandoned(s, dir, t); c.Obstacle == "" {
+		if other := rivalOf(s, m, chain); other != "" {
+			c.Obstacle = fmt.Sprintf("Node %s has the volume now, and this node may still reach the disk. "+
+				"An unmount here would write an old journal over the live filesystem.", other)
+			c.Advice = []finding.Advice{{Text: "Do not unmount it. Stop the pods that use the volume on " + other +
+				" first, and wait for its detach there. Or power this node off, without a shutdown."}}
+		} else if c.Obstacle = abandoned(s, dir, t); c.Obstacle == "" {
 			offer(s, c, hostObject(s).Ref, releaseOrphan(s, m, volume, chain))
 		}
 	case chain.volume == nil || !chain.volume.CSI:
@@ -129,6 +136,39 @@ func planForRecord(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeD
 		}
 		offer(s, c, targetOf(s, t), plan)
 	}
+}
+
+// rivalOf returns another node that has the disk beneath a mount, unless nothing can be written to it from here.
+func rivalOf(s *check.Scene, m *snapshot.Mount, chain chain) string {
+	if (mount.Mount{Type: m.Type}).IsServed() || m.Type == "tmpfs" || m.Role == kubelet.Block || cutOff(s.Host, m) {
+		return ""
+	}
+	for _, pod := range chain.users {
+		if pod.Node != s.Host.Name && pod.Mounted && !pod.Finished() {
+			return pod.Node
+		}
+	}
+	for _, a := range s.AttachmentsOf(chain.name) {
+		if a.Node != s.Host.Name {
+			return a.Node
+		}
+	}
+	for _, host := range s.Hosts {
+		if host != s.Host && chain.volume != nil && len(mountsOf(host, chain.volume)) > 0 {
+			return host.Name
+		}
+	}
+	return ""
+}
+
+// cutOff reports whether a mount's disk is gone, or has shrunk to nothing as some do when they are detached.
+func cutOff(host *snapshot.Host, m *snapshot.Mount) bool {
+	const smallestDisk = 1 << 20
+	if m.Health == mount.Dead || host.Disks == nil || m.Backing == (mount.Device{}) {
+		return m.Health == mount.Dead
+	}
+	disks := host.Disks.Beneath(m.Backing)
+	return len(disks) > 0 && !slices.ContainsFunc(disks, func(d *device.Disk) bool { return d.Unread != "" || d.Size >= smallestDisk })
 }
 
 func rebuildStep(s *check.Scene, path string, volume *snapshot.Volume) finding.Step {

@@ -62,6 +62,17 @@ func workloadOf(s *check.Scene, pod *snapshot.Pod) snapshot.Ref {
 	}
 }
 
+// hasOperator reports whether a pod that has no workload is likely to be replaced all the same.
+func hasOperator(pod *snapshot.Pod) bool {
+	ranToItsEnd := pod.Finished() && !pod.Deleting()
+	return pod.Owner.Name != "" && pod.Owner.Kind != snapshot.KindJob && pod.Mirrors == "" && !ranToItsEnd
+}
+
+// goesWithPod reports whether only its pod keeps a claim from being deleted.
+func goesWithPod(claim *snapshot.Claim) bool {
+	return claim.Deleting() || claim.Owner.Kind == snapshot.KindPod
+}
+
 // awaitWorkload ends a plan once a volume's pods are back. former is a pod that
 // the plan gets rid of, and may be nil. With nobody to wait for, there is no step.
 func awaitWorkload(s *check.Scene, c chain, former *snapshot.Pod) finding.Plan {
@@ -76,6 +87,9 @@ func awaitWorkload(s *check.Scene, c chain, former *snapshot.Pod) finding.Plan {
 	// A claim that its pod owns goes with it.
 	if c.claim != nil && c.claim.Owner.Kind != snapshot.KindPod {
 		target.Claim, awaited = objectOf(&c.claim.Meta), c.claim.Ref
+		if target.Workload.Name == "" && !c.claim.Deleting() && hasOperator(former) {
+			target.Workload.Ref = former.Owner
+		}
 	}
 	if awaited.Name == "" {
 		return nil

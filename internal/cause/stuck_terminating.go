@@ -84,6 +84,11 @@ func terminatingInState(s *check.Scene, pod *snapshot.Pod) check.Verdict {
 		Source: pod.Source,
 		Text:   fmt.Sprintf("its grace period ended at %s, and it has no finalizer", pod.Deleted.UTC().Format(time.RFC3339)),
 	}}
+	if host := s.HostOf(pod.Node); s.Live && host != nil && len(host.Kubelets) > 0 && len(pod.Volumes) > 0 &&
+		!slices.ContainsFunc(host.Mounts, func(m *snapshot.Mount) bool { return m.PodUID == pod.UID }) {
+		planWait(*s, host, pod, &found)
+		return check.Found(found)
+	}
 	var hints []snapshot.Quote
 	for _, volume := range pod.Volumes {
 		driver := volume.Driver
@@ -97,6 +102,19 @@ func terminatingInState(s *check.Scene, pod *snapshot.Pod) check.Verdict {
 	}
 	suspectFUSE(&found, append(fuseMountsOf(s, found.About), hints...))
 	return check.Found(found)
+}
+
+// planWait is for a pod whose mounts are gone, as after a repair that was killed before it had seen the end.
+func planWait(there check.Scene, host *snapshot.Host, pod *snapshot.Pod, c *check.Case) {
+	there.Host = host
+	c.Summary, c.Outlook = "{pod} has no mount left on {node}, and the kubelet has yet to finish with it", finding.Wait
+	c.Evidence = append(c.Evidence, finding.Evidence{Source: "node/" + host.Name, Text: "no volume is mounted in the pod's folder"})
+	c.Why = "The kubelet notices that a volume is unmounted only at its next try, which can be 2m2s away. If the pod stays longer, its log says why."
+	plan := awaitGone(&there, tenantOf(&there, pod.UID), "")
+	for _, chain := range chainsOfPod(&there, pod) {
+		plan = append(plan, awaitWorkload(&there, chain, pod)...)
+	}
+	offer(&there, c, pod.Ref, distinct(plan))
 }
 
 func terminatingInText(s *check.Scene, seen *snapshot.Sighting) check.Verdict {

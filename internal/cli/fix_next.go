@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ func (r *fixRun) report(f finding.Finding, o repair.Outcome) {
 			o.Next = []string{r.Settings.Unmoor(slices.Concat([]string{"fix", node.Arg()}, r.Settings.HelperFlags())...)}
 		}
 	case repair.Refused:
-		o.Reason = strings.TrimSuffix(o.Reason, ".") + ". Nothing was changed. To see how things stand:"
+		o.Reason = strings.TrimSuffix(o.Reason, ".") + ". " + cmp.Or(o.Kept, "Nothing was changed") + ". To see how things stand:"
 		o.Next = []string{r.again("doctor")}
 	case repair.Failed:
 		o.Reason = strings.TrimSuffix(o.Reason, ".") + ". To carry on:"

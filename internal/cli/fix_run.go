@@ -25,7 +25,7 @@ type fixRun struct {
 	out          *report.Printer
 	runner       *repair.Runner
 	result       report.Repairs
-	// doubt refuses the whole run, and unreached are the nodes on which no helper could run.
+	// doubt ends the whole run, and unreached are the nodes on which no helper could run.
 	doubt     *repair.Outcome
 	unreached []string
 }
@@ -163,7 +163,7 @@ func (r *fixRun) lookAgain(ctx context.Context, repaired finding.Plan) ([]findin
 	}
 	scope := r.scope
 	if kind := scope.Target.Kind; kind == snapshot.KindPod || kind == snapshot.KindReplicaSet {
-		scope.Target = cmp.Or(repaired.Workload(), scope.Target)
+		scope.Target = cmp.Or(standIn(repaired), scope.Target)
 	}
 	seen, err := r.Look(ctx, scope)
 	if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
@@ -172,4 +172,15 @@ func (r *fixRun) lookAgain(ctx context.Context, repaired finding.Plan) ([]findin
 		return nil, err
 	}
 	return seen.Diagnose().Findings, nil
+}
+
+// standIn returns the plan's workload or, if that is an operator's own kind and cannot be read, its claim.
+func standIn(plan finding.Plan) snapshot.Ref {
+	workload := plan.Workload()
+	for _, step := range plan {
+		if workload.Name != "" && step.Target.Workload.Ref == workload && !repair.IsBuiltIn(workload.Kind) {
+			return step.Target.Claim.Ref
+		}
+	}
+	return workload
 }

@@ -82,6 +82,17 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 		}
 		diagnosis = r.diagnosisOf(seen)
 	}
+	if r.scope.Target.Name != "" && len(diagnosis.Findings)+len(seen.Unreached) == 0 && !r.flags.undo && !r.flags.dryRun {
+		if seen.Scene, err = r.runner.AwaitSettled(ctx, r.scope.Target, seen.Scene); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			r.doubt = &repair.Outcome{
+				Subject: r.scope.Target, Result: repair.Failed,
+				Reason: fmt.Sprintf("%v. Nothing was changed. To see how things stand:", err), Next: []string{r.again("doctor")},
+			}
+		}
+		diagnosis = r.diagnosisOf(seen)
+	}
 	if r.unreached = seen.Unreached; r.flags.undo {
 		diagnosis.Findings = r.undoing(seen.Scene, diagnosis.Findings)
 	}

@@ -36,18 +36,26 @@ func (e *Examiner) Look(ctx context.Context, scope cluster.Scope) (Result, error
 	if err != nil || e.Nodes == nil {
 		return Result{Scene: scene}, err
 	}
-	names, err := e.nodesFor(ctx, scope, scene)
-	if err != nil {
-		return Result{}, err
-	}
-	visits := e.visit(ctx, scene, names)
-	var hosts []*snapshot.Host
-	for _, v := range visits {
-		if v.Host != nil {
-			hosts = append(hosts, v.Host)
+	var visits []visit
+	// What one node shows can call for a look at others.
+	const rounds = 2
+	for range rounds {
+		names, err := e.nodesFor(ctx, scope, scene, visits)
+		if err != nil {
+			return Result{}, err
+		} else if len(names) == 0 {
+			break
 		}
-	}
-	if len(hosts) > 0 || ctx.Err() != nil {
+		visits = append(visits, e.visit(ctx, scene, names)...)
+		var hosts []*snapshot.Host
+		for _, v := range visits {
+			if v.Host != nil {
+				hosts = append(hosts, v.Host)
+			}
+		}
+		if len(hosts) == 0 && ctx.Err() == nil {
+			break
+		}
 		if scene, err = e.read(ctx, scope, hosts); err != nil {
 			return Result{}, err
 		}
@@ -65,9 +73,15 @@ func (e *Examiner) read(ctx context.Context, scope cluster.Scope, hosts []*snaps
 	return cause.Catalog().Scene(facts, e.Settings), nil
 }
 
-// nodesFor returns the nodes in the target's chain or, with no target, all of them.
-func (e *Examiner) nodesFor(ctx context.Context, scope cluster.Scope, scene *check.Scene) ([]string, error) {
-	names := ChainNodes(scope, scene)
+// nodesFor returns the nodes in the target's chain or, with no target, all of them. Once
+// those have been visited, it returns only the others that checks would like to see.
+func (e *Examiner) nodesFor(ctx context.Context, scope cluster.Scope, scene *check.Scene, done []visit) ([]string, error) {
+	var names []string
+	if done == nil {
+		names = ChainNodes(scope, scene)
+	} else if scene.Focus.Roots == nil {
+		return nil, nil
+	}
 	if scope.Target.Kind != snapshot.KindNode {
 		names = append(names, scene.Diagnose().Visit...)
 	}
@@ -81,7 +95,9 @@ func (e *Examiner) nodesFor(ctx context.Context, scope cluster.Scope, scene *che
 		names = append(names, all...)
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == check.EveryNode }), nil
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return name == check.EveryNode || slices.ContainsFunc(done, func(v visit) bool { return v.name == name })
+	}), nil
 }
 
 // ChainNodes returns the nodes that the scope's pods and attachments are on. A node's chain is itself alone.

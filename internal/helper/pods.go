@@ -226,4 +226,12 @@ func (p *Pods) Close() {
 	p.shut()
 	p.mu.Unlock()
 	p.running.Wait()
+	// A killed run's helper may still have been running when this run began.
+	p.preparing.Lock()
+	defer p.preparing.Unlock()
+	if p.prepared {
+		ctx, cancel := context.WithTimeout(context.Background(), deleteLimit)
+		defer cancel()
+		p.sweep(ctx)
+	}
 }

@@ -2,7 +2,13 @@ package helper
 
 import (
 	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
+
+	"k8s.io/client-go/rest"
 )
 
 func TestWhichFailuresSpareTheOtherNodes(t *testing.T) {
@@ -25,5 +31,23 @@ func TestWhichFailuresSpareTheOtherNodes(t *testing.T) {
 		if !errors.Is(p.barred, c.want) {
 			t.Errorf("%s: the next node gets %v, want %v", name, p.barred, c.want)
 		}
+	}
+}
+
+func TestCloseSweepsAHelperThatHasEndedSince(t *testing.T) {
+	var deleted atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		deleted.CompareAndSwap(false, r.Method == http.MethodDelete)
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"items": [{"metadata": {"name": "unmoor-helper-old"}, "status": {"phase": "Succeeded"}}]}`)
+	}))
+	defer server.Close()
+	p, err := New(&rest.Config{Host: server.URL}, Options{Image: "unmoor"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.prepared = true
+	if p.Close(); !deleted.Load() {
+		t.Error("the helper of a killed run is left")
 	}
 }

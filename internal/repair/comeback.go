@@ -108,6 +108,9 @@ func (r *Runner) awaitWorkload(ctx context.Context, step finding.Step) error {
 			}
 			return describePod(&pod), nil
 		}
+		if ready == 0 && t.Claim.Name != "" && t.Workload.Name != "" && !IsBuiltIn(t.Workload.Kind) {
+			return fmt.Sprintf("%s has yet to make a pod for claim %s", t.Workload.Arg(), t.Claim.Name), nil
+		}
 		// A claim with a Ready pod is back, whatever the workload's other replicas do.
 		if made < wanted && (t.Claim.Name == "" || ready == 0) {
 			return fmt.Sprintf("%s has made %d of its %d pods", t.Workload.Arg(), made, wanted), nil

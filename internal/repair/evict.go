@@ -13,7 +13,7 @@ import (
 	"github.com/unmoor/unmoor/internal/finding"
 )
 
-var evictPermissions = slices.Concat(probePermissions, need("", "pods/eviction", "create"))
+var evictPermissions = slices.Concat(probePermissions, need("", "pods/eviction", "create"), need("", "persistentvolumeclaims", "get"))
 
 // evictPod leaves it to the API server to honour the pod's disruption budget.
 func (r *Runner) evictPod(ctx context.Context, step finding.Step) error {
@@ -32,11 +32,10 @@ func (r *Runner) evictPod(ctx context.Context, step finding.Step) error {
 	if err := r.checkSuccessor(ctx, pod); err != nil {
 		return err
 	}
-	if _, err := r.guard(ctx, step.Target.Node.Ref, step, podLeaving); err != nil {
-		return err
-	}
-	r.Progress("evicting " + want.Arg())
-	return r.retry(ctx, func(ctx context.Context) error { return r.evict(ctx, want) })
+	return r.commit(ctx, step, change{
+		subject: step.Target.Node.Ref, done: podLeaving, doing: "evicting " + want.Arg(),
+		write: func(ctx context.Context, _ grounds) error { return r.evict(ctx, want) },
+	})
 }
 
 func (r *Runner) evict(ctx context.Context, pod finding.Object, dryRun ...string) error {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -25,17 +24,19 @@ func (r *Runner) taintNode(ctx context.Context, step finding.Step) error {
 		node := s.Nodes.Get("", t.Node.Name)
 		return node != nil && node.OutOfService
 	}
-	if err := r.fenced(ctx, step, tainted); err != nil {
-		return err
-	}
-	r.Progress(fmt.Sprintf("tainting %s out-of-service", step.Target.Node.Arg()))
-	return r.editTaints(ctx, step.Target.Node, func(ctx context.Context, taints []corev1.Taint) ([]corev1.Taint, error) {
-		if slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.Key == snapshot.OutOfServiceTaint }) {
-			return taints, nil
-		}
-		own := corev1.Taint{Key: snapshot.OutOfServiceTaint, Value: snapshot.OwnTaint, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.NewTime(r.Now()))}
-		// A try may come long after the guard, if the API server was away.
-		return append(taints, own), r.AwaitSilence(ctx, step.Target.Node.Name)
+	node := step.Target.Node
+	return r.commit(ctx, step, change{
+		subject: node.Ref, done: tainted, doing: fmt.Sprintf("tainting %s out-of-service", node.Arg()),
+		write: func(ctx context.Context, _ grounds) error {
+			return r.editTaints(ctx, node, func(taints []corev1.Taint) []corev1.Taint {
+				if slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.Key == snapshot.OutOfServiceTaint }) {
+					return taints
+				}
+				return append(taints, corev1.Taint{
+					Key: snapshot.OutOfServiceTaint, Value: snapshot.OwnTaint, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.NewTime(r.Now())),
+				})
+			})
+		},
 	})
 }
 
@@ -44,30 +45,23 @@ func (r *Runner) untaintNode(ctx context.Context, step finding.Step) error {
 		node := s.Nodes.Get("", t.Node.Name)
 		return node == nil || !node.Fenced
 	}
-	if _, err := r.guard(ctx, step.Target.Node.Ref, step, untainted); err != nil {
-		return err
-	}
-	r.Progress("removing the taint from " + step.Target.Node.Arg())
-	return r.editTaints(ctx, step.Target.Node, func(_ context.Context, taints []corev1.Taint) ([]corev1.Taint, error) {
-		return slices.DeleteFunc(taints, isOwnTaint), nil
+	node := step.Target.Node
+	return r.commit(ctx, step, change{
+		subject: node.Ref, done: untainted, doing: "removing the taint from " + node.Arg(),
+		write: func(ctx context.Context, _ grounds) error {
+			return r.editTaints(ctx, node, func(taints []corev1.Taint) []corev1.Taint { return slices.DeleteFunc(taints, isOwnTaint) })
+		},
 	})
 }
 
 // editTaints writes nothing but the taints, and only to the Node as it was read.
-func (r *Runner) editTaints(ctx context.Context, want finding.Object, edit func(context.Context, []corev1.Taint) ([]corev1.Taint, error)) error {
+func (r *Runner) editTaints(ctx context.Context, want finding.Object, edit func([]corev1.Taint) []corev1.Taint) error {
 	nodes := r.Client.CoreV1().Nodes()
-	return r.retry(ctx, func(ctx context.Context) error {
-		node, err := getSame(ctx, nodes.Get, want)
-		if err != nil {
-			return err
-		}
-		taints, err := edit(ctx, node.Spec.Taints)
-		if err != nil {
-			return err
-		}
-		_, err = patchExactly(ctx, nodes.Patch, node, []operation{set("/spec/taints", taints)})
-		return err
-	})
+	node, err := getSame(ctx, nodes.Get, want)
+	if err == nil {
+		_, err = patchExactly(ctx, nodes.Patch, node, []operation{set("/spec/taints", edit(node.Spec.Taints))})
+	}
+	return err
 }
 
 func (r *Runner) removePod(ctx context.Context, step finding.Step) error {
@@ -76,21 +70,17 @@ func (r *Runner) removePod(ctx context.Context, step finding.Step) error {
 		pod := s.Pods.Get(want.Namespace, want.Name)
 		return pod == nil || pod.UID != want.UID
 	}
-	if err := r.fenced(ctx, step, removed); err != nil {
-		return err
-	}
-	r.Progress("removing " + want.Arg())
-	return r.retry(ctx, func(ctx context.Context) error {
-		if err := r.AwaitSilence(ctx, step.Target.Node.Name); err != nil {
-			return err
-		}
-		err := r.Client.CoreV1().Pods(want.Namespace).Delete(ctx, want.Name,
-			metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(want.UID)})
-		// A conflict is a successor of the same name.
-		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-			return permanentError{errNeedless}
-		}
-		return rejected(err)
+	return r.commit(ctx, step, change{
+		subject: step.Target.Node.Ref, done: removed, doing: "removing " + want.Arg(),
+		write: func(ctx context.Context, _ grounds) error {
+			err := r.Client.CoreV1().Pods(want.Namespace).Delete(ctx, want.Name,
+				metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(want.UID)})
+			// A conflict is a successor of the same name.
+			if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+				return permanentError{errNeedless}
+			}
+			return rejected(err)
+		},
 	})
 }
 
@@ -103,20 +93,22 @@ func (r *Runner) clearAttachment(ctx context.Context, step finding.Step) error {
 	going := func(s *check.Scene, t finding.Target) bool {
 		return attachmentGone(s, t) || s.Attachments.Get("", t.Attachment.Name).Deleting()
 	}
-	if err := r.fenced(ctx, step, going); err != nil {
-		return err
-	}
-	r.Progress("having the driver detach " + step.Target.Attachment.Arg())
-	return r.deleteAttachment(ctx, step.Target.Attachment)
+	t := step.Target
+	return r.commit(ctx, step, change{
+		subject: t.Node.Ref, done: going, attachment: t.Attachment.Name, doing: "having the driver detach " + t.Attachment.Arg(),
+		write: func(ctx context.Context, g grounds) error { return r.deleteAttachment(ctx, g.attachment) },
+	})
 }
 
 func (r *Runner) forgetAttachment(ctx context.Context, step finding.Step) error {
-	if err := r.fenced(ctx, step, attachmentGone); err != nil {
-		return err
-	}
-	r.Progress("the driver cannot find the machine; removing its finalizer from " + step.Target.Attachment.Arg())
-	return r.editAttachment(ctx, step.Target.Attachment, func(a *storagev1.VolumeAttachment) []operation {
-		others := slices.DeleteFunc(a.Finalizers, func(f string) bool { return strings.HasPrefix(f, "external-attacher/") })
-		return []operation{set("/metadata/finalizers", others)}
+	t := step.Target
+	return r.commit(ctx, step, change{
+		subject: t.Node.Ref, done: attachmentGone, attachment: t.Attachment.Name,
+		doing: "the driver cannot find the machine; removing its finalizer from " + t.Attachment.Arg(),
+		write: func(ctx context.Context, g grounds) error {
+			others := slices.DeleteFunc(g.attachment.Finalizers, func(f string) bool { return strings.HasPrefix(f, "external-attacher/") })
+			_, err := r.patchAttachment(ctx, g.attachment, []operation{set("/metadata/finalizers", others)})
+			return err
+		},
 	})
 }

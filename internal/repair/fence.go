@@ -2,22 +2,38 @@ package repair
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/fence"
-	"github.com/unmoor/unmoor/internal/finding"
 )
 
-// offFor is how long the answer that a machine is off is good for.
-const offFor = 30 * time.Second
+const (
+	// offFor is how long the answer that a machine is off is good for.
+	offFor = 30 * time.Second
+	// longestBlink is the most time between two reads of one watch. A longer gap could hide an outage.
+	longestBlink = 3 * time.Second
+)
 
-// stillness is a Lease that has not been seen to change since a moment, and when its machine was last said to be off.
-type stillness struct {
-	version    string
-	since, off time.Time
+// vigil is the watch on one node's Lease.
+type vigil struct {
+	// version is the first that was seen.
+	version string
+	// The Lease has been read without a break from since to last.
+	since, last time.Time
+	silent      bool
+	// off is when the machine was last said to be off.
+	off time.Time
+}
+
+// loseTouch starts every watch again: while the API server is away, no node can renew its Lease.
+func (r *Runner) loseTouch() {
+	for _, v := range r.quiet {
+		v.last, v.silent = time.Time{}, false
+	}
 }
 
 // AwaitSilence returns once a node has missed a renewal of its Lease. It refuses if
@@ -45,47 +61,46 @@ func (r *Runner) AwaitHeartbeats(ctx context.Context, nodes []string) error {
 func (r *Runner) listen(ctx context.Context, node string) (waiting string, err error) {
 	beat, err := r.Heartbeat(ctx, node)
 	if err != nil {
+		r.loseTouch()
 		return "", rejected(err)
 	}
-	first, seen := r.quiet[node]
-	if !seen {
-		first = stillness{version: beat.Version, since: time.Now()}
+	v, now := r.quiet[node], time.Now()
+	if v == nil {
 		if r.quiet == nil {
-			r.quiet = map[string]stillness{}
+			r.quiet = map[string]*vigil{}
 		}
-		r.quiet[node] = first
+		v = &vigil{version: beat.Version}
+		r.quiet[node] = v
 	}
-	switch {
-	case beat.Version != first.version && beat.Version != "":
+	if beat.Version != v.version && beat.Version != "" {
 		return "", refuse("node %s is renewing its Lease, so it is running and may be writing", node)
-	case beat.Overdue(r.Now()), time.Since(first.since) >= beat.Patience:
+	}
+	if now.Sub(v.last) > longestBlink {
+		v.since = now
+	}
+	v.last = now
+	if v.silent = v.silent || beat.Missed || now.Sub(v.since) >= beat.Patience; v.silent {
 		return "", nil
 	}
 	return fmt.Sprintf("making sure that %s has stopped renewing its Lease, which takes up to %s", node, beat.Patience), nil
 }
 
-// fenced is the guard of every step that takes something from a node which cannot
-// answer: the checks still call for it, the machine is off, and its Lease is still.
-func (r *Runner) fenced(ctx context.Context, step finding.Step, done achieved) error {
-	name := step.Target.Node.Name
-	if err := r.AwaitSilence(ctx, name); err != nil {
-		return err
-	}
-	scene, err := r.guard(ctx, step.Target.Node.Ref, step, done)
-	if err != nil {
-		return err
-	}
-	if state := r.quiet[name]; time.Since(state.off) > offFor {
+// stillOff is the last check before something is taken from a node which cannot answer: the machine
+// is off, and its Lease is still. It does not wait for the Lease, since the guard's look would grow old.
+func (r *Runner) stillOff(ctx context.Context, scene *check.Scene, name string) error {
+	if v := r.quiet[name]; time.Since(v.off) > offFor {
 		if err := r.Fence(ctx, machineOf(scene, name)); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			return refuse("nothing shows that %s is off: %v", name, err)
 		}
-		state.off = time.Now()
-		r.quiet[name] = state
+		v.off = time.Now()
 	}
-	// Both of those took time.
-	return r.AwaitSilence(ctx, name)
+	waiting, err := r.listen(ctx, name)
+	if waiting != "" {
+		return errors.New(waiting)
+	}
+	return err
 }
 
 func machineOf(s *check.Scene, name string) fence.Machine {

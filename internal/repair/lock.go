@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/kubelet"
 )
 
 const (
@@ -46,13 +48,36 @@ func lockOf(plan finding.Plan) lockName {
 	// A failover is the whole node's, at whichever step a run takes it up.
 	what := subject.Arg()
 	if plan[0].Risk != finding.Fenced {
-		what = strings.TrimSpace(what + " " + cmp.Or(plan[0].Target.Path, plan[0].Target.Pod.UID))
+		what = strings.TrimSpace(what + " " + partOfNode(plan))
 	}
 	lock := lockName{subject.Namespace, fmt.Sprintf("unmoor-%.10x", sha256.Sum256([]byte(what))), what}
 	if lock.namespace == "" {
 		lock.namespace = metav1.NamespaceSystem
 	}
 	return lock
+}
+
+// partOfNode names what a plan works on there, in a way that stays the same as its steps get done:
+// the pod's folder if files in it are moved or written, which comes last, or else the filesystem.
+func partOfNode(plan finding.Plan) string {
+	for _, step := range plan {
+		if step.Action == finding.QuarantineFiles || step.Action == finding.RebuildRecord {
+			place, _ := kubelet.Locate(path.Dir(step.Target.Path) + "/mount")
+			return cmp.Or(place.PodUID, path.Dir(step.Target.Path))
+		}
+	}
+	for _, step := range plan {
+		if step.Target.Device != "" {
+			return "device " + step.Target.Device
+		}
+	}
+	return cmp.Or(plan[0].Target.Path, plan[0].Target.Pod.UID)
+}
+
+// stillness is a Lease that has not been seen to change since a moment.
+type stillness struct {
+	version string
+	since   time.Time
 }
 
 // lock waits for any other run to finish. The context that it returns ends if the lock is lost.

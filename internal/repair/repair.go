@@ -27,7 +27,7 @@ const (
 	Done       Result = "done"        // carried out and verified
 	Cleared    Result = "cleared"     // the trouble ended before anything was changed
 	Planned    Result = "planned"     // a dry run
-	Refused    Result = "refused"     // permission or proof was lacking, and nothing was changed
+	Refused    Result = "refused"     // permission or proof was lacking, and nothing was changed but for [Outcome.Kept]
 	RolledBack Result = "rolled-back" // it did not work, and things were put back
 	Partial    Result = "partial"     // the workload is back, without all its replicas
 	Failed     Result = "failed"      // it did not finish
@@ -41,6 +41,8 @@ type Outcome struct {
 	Reason  string       `json:"reason,omitempty"`
 	// Action is the step at which the plan stopped.
 	Action finding.Action `json:"action,omitempty"`
+	// Kept says what a plan that was refused half-way has left in place.
+	Kept string `json:"kept,omitempty"`
 	// Quarantined says where files were put.
 	Quarantined []Move `json:"quarantined,omitempty"`
 	// Next are the commands that carry on from here.
@@ -73,8 +75,8 @@ type Runner struct {
 	// Progress is told what is being done or waited for.
 	Progress func(string)
 
-	// quiet holds, by node, the state of its Lease when that was first seen.
-	quiet map[string]stillness
+	// quiet holds, by node, the watch on its Lease.
+	quiet map[string]*vigil
 	work
 }
 
@@ -85,6 +87,7 @@ type work struct {
 	audience []finding.Object
 	// changed is true once a step has altered something.
 	changed     bool
+	kept        string
 	quarantined []Move
 }
 
@@ -141,7 +144,7 @@ func (r *Runner) Apply(ctx context.Context, f finding.Finding) Outcome {
 	if err != nil {
 		outcome.Reason = err.Error()
 	}
-	outcome.Quarantined = r.quarantined
+	outcome.Kept, outcome.Quarantined = r.kept, r.quarantined
 	return outcome
 }
 

@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +19,14 @@ type podTemplate struct {
 	spec     *corev1.PodSpec
 }
 
-// templateOf returns nil for a kind that does not replace its pods.
+// IsBuiltIn reports whether a workload is of one of Kubernetes' own kinds that replace their pods, and so can be read.
+func IsBuiltIn(kind snapshot.Kind) bool {
+	return slices.Contains([]snapshot.Kind{
+		snapshot.KindDeployment, snapshot.KindReplicaSet, snapshot.KindStatefulSet, snapshot.KindDaemonSet, snapshot.KindReplicationController,
+	}, kind)
+}
+
+// templateOf returns nil for any other kind.
 func (r *Runner) templateOf(ctx context.Context, w snapshot.Ref) (*podTemplate, error) {
 	apps, latest := r.Client.AppsV1(), metav1.GetOptions{}
 	switch w.Kind {

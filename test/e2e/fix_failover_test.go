@@ -124,10 +124,10 @@ func failsOverThroughMishaps(set, deployment diskCase) {
 	set.killedAfter("PATCH .*/nodes/", set.fix(theStatefulSet, isOff...)).exits(killed)
 	set.killedAfter("DELETE .*/pods/app-0", set.fix(theStatefulSet, isOff...)).exits(killed)
 	set.run(0, set.fix(theStatefulSet, isOff...)...)
+	set.isBack()
 	// Kubernetes' own clean-up may get to the Deployment's pod first.
 	deployment.run(0, deployment.fix(theDeployment, isOff...)...)
-	set.awaitBack()
-	deployment.awaitBack()
+	deployment.isBack()
 }
 
 // clearsADeletedNode has three drivers' answers to a detach: done, no such machine, and one that proves nothing.

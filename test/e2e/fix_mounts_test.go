@@ -59,6 +59,20 @@ func TestFixFreesMounts(t *testing.T) {
 	}
 }
 
+// It has a cluster to itself, since it cordons a node.
+func TestFixEvictsFromADeadStagingMount(t *testing.T) {
+	t.Parallel()
+	cluster := privateCluster(t)
+	app := stage(t, cluster, scenario.Deploy, scenario.Options{Volume: lab.VolumeOptions{SharedFUSE: true}})
+	m := newStuckMount(t, cluster, app, theDeployment)
+	must(t, m.Home().KillFUSE(t.Context(), m.Volume))
+	m.refuses(anyRisk...).says("cordon " + m.Home().Name)
+	m.kubectl("cordon", m.Home().Name)
+	m.fix(0, anyRisk...)
+	m.wantBack("PodEvicted on Deployment")
+	m.wantTidy()
+}
+
 func TestKilledMountFixCanBeRunAgain(t *testing.T) {
 	t.Parallel()
 	for name, event := range map[string]string{"before the abort": "", "after the abort": "ConnectionAborted on StatefulSet", "after the unmount": "MountReleased on StatefulSet"} {
@@ -81,10 +95,6 @@ func TestKilledMountFixCanBeRunAgain(t *testing.T) {
 				}
 				return nil
 			}))
-			if name == "after the unmount" {
-				// Nothing is left to do but the kubelet's retry, and fix has no plan for a pod that only waits for that.
-				must(t, m.Wait(t.Context(), "the next pod", m.CheckMarker))
-			}
 			m.fix(0, anyRisk...)
 			m.wantBack("MountReleased on StatefulSet")
 			m.wantNoHelper()

@@ -9,8 +9,9 @@ import (
 type node struct {
 	header
 	Spec struct {
-		ProviderID string `json:"providerID"`
-		Taints     []struct {
+		ProviderID    string `json:"providerID"`
+		Unschedulable bool   `json:"unschedulable"`
+		Taints        []struct {
 			Key   string      `json:"key"`
 			Value looseString `json:"value"`
 		} `json:"taints"`
@@ -28,11 +29,12 @@ func (n *node) addTo(d *Decoder, meta snapshot.Meta) {
 	n.Status.Conditions.witness(d.into)
 	ready := n.Status.Conditions.get("Ready")
 	fact := &snapshot.Node{
-		Meta:       meta,
-		Ready:      string(ready.Status),
-		ReadySince: ready.LastTransitionTime,
-		ProviderID: n.Spec.ProviderID,
-		InUse:      n.Status.VolumesInUse,
+		Meta:          meta,
+		Ready:         string(ready.Status),
+		ReadySince:    ready.LastTransitionTime,
+		ProviderID:    n.Spec.ProviderID,
+		Unschedulable: n.Spec.Unschedulable,
+		InUse:         n.Status.VolumesInUse,
 	}
 	for _, taint := range n.Spec.Taints {
 		fact.OutOfService = fact.OutOfService || taint.Key == snapshot.OutOfServiceTaint

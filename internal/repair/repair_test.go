@@ -1,0 +1,157 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/cluster"
+)
+
+func TestAnOutageIsNoSilence(t *testing.T) {
+	const back, renewal = 14 * time.Second, 21 * time.Second
+	for name, away := range map[string]func() error{
+		"reads fail": func() error { return errors.New("connection refused") },
+		"a read hangs": func() error {
+			time.Sleep(back)
+			return nil
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			start := time.Now()
+			r := &Runner{Now: time.Now, Progress: func(string) {}, Heartbeat: func(context.Context, string) (cluster.Heartbeat, error) {
+				beat := cluster.Heartbeat{Version: fmt.Sprint(time.Since(start) > renewal), Stored: start, Patience: snapshot.LeaseOverdue}
+				if since := time.Since(start); since > 0 && since < back {
+					return beat, away()
+				}
+				return beat, nil
+			}}
+			if err := r.AwaitSilence(t.Context(), "a"); !IsRefusal(err) {
+				t.Errorf("%s: a live node is taken for silent after %s: %v", name, time.Since(start), err)
+			}
+		})
+	}
+}
+
+func TestAFailedWritePassesTheGuardAgain(t *testing.T) {
+	w := newWorld(t)
+	step := w.step(t, finding.ReleaseAttachment)
+	before := w.version
+	w.interfere = func() int {
+		if len(w.writes) > 1 {
+			return 0
+		}
+		w.listOnB()
+		return http.StatusServiceUnavailable
+	}
+	if err := w.releaseAttachment(t.Context(), step); !IsRefusal(err) {
+		t.Errorf("got %v, want a refusal", err)
+	}
+	if !strings.Contains(w.writes[0], fmt.Sprintf(`"resourceVersion":"%d"`, before)) {
+		t.Errorf("the delete does not require the version from before the look: %s", w.writes[0])
+	}
+	if slices.ContainsFunc(w.writes[1:], func(write string) bool { return strings.HasPrefix(write, "DELETE") }) {
+		t.Errorf("a disk in use was detached: %q", w.writes)
+	}
+}
+
+func TestARefusedReleaseDropsOnlyARecordThatNobodyNeeds(t *testing.T) {
+	for name, c := range map[string]struct {
+		change       func(*world)
+		writes, kept string
+	}{
+		"mounted by hand":       {(*world).mountOnB, "finalizers DELETE", ""},
+		"the kubelet lists it":  {(*world).listOnB, "annotations", "Kubernetes' own"},
+		"a pod there wants it":  {func(w *world) { w.facts.Pods.Get("shop", "db").Node = "b" }, "annotations", "Kubernetes' own"},
+		"the claim is unseen":   {func(w *world) { w.mountOnB(); w.facts.Claims = snapshot.Table[*snapshot.Claim]{} }, "annotations", "Kubernetes' own"},
+		"the pods are unseen":   {func(w *world) { w.mountOnB(); w.facts.Listed[snapshot.KindPod] = false }, "annotations", "Kubernetes' own"},
+		"the proof is gone":     {func(w *world) { w.facts.Hosts, w.settings.Released = nil, nil }, "", "record that b has the disk"},
+		"only the word is left": {func(w *world) { w.facts.Hosts = nil }, "", "record that b has the disk"},
+	} {
+		w := newWorld(t)
+		w.showIdle()
+		step := w.step(t, finding.ReleaseAttachment)
+		c.change(w)
+		err := w.releaseAttachment(t.Context(), step)
+		var writes []string
+		for _, write := range w.writes {
+			for _, word := range []string{"finalizers", "annotations", "DELETE"} {
+				if strings.Contains(write, word) {
+					writes = append(writes, word)
+				}
+			}
+		}
+		if !IsRefusal(err) || strings.Join(writes, " ") != c.writes || !strings.Contains(w.kept, c.kept) || c.kept == "" && w.kept != "" {
+			t.Errorf("%s: got %v, the writes %q, and kept %q", name, err, writes, w.kept)
+		}
+	}
+}
+
+func TestAnOperatorsClaimNeedsAReadyPod(t *testing.T) {
+	w := newWorld(t)
+	step := finding.Step{Target: finding.Target{Claim: finding.Object{Ref: w.facts.Claims.All()[0].Ref}}}
+	if err := w.awaitWorkload(t.Context(), step); err != nil {
+		t.Errorf("a pod that nothing replaces is awaited: %v", err)
+	}
+	step.Target.Workload.Ref = snapshot.Ref{Kind: "Cluster", Namespace: "shop", Name: "db"}
+	if err := w.awaitWorkload(t.Context(), step); err == nil {
+		t.Error("the workload is back, with no pod")
+	}
+}
+
+func TestAPodThatIsStartingIsNotBackYet(t *testing.T) {
+	w := newWorld(t)
+	w.facts.Attachments = snapshot.Table[*snapshot.Attachment]{}
+	pod := w.facts.Pods.All()[0]
+	synctest.Test(t, func(t *testing.T) {
+		if _, err := w.AwaitSettled(t.Context(), pod.Ref, w.scene()); err == nil || !strings.Contains(err.Error(), "db has yet to start") {
+			t.Errorf("got %v, want the time to run out", err)
+		}
+		start := time.Now()
+		w.Timeout, w.Examine = time.Minute, func(context.Context, snapshot.Ref) (*check.Scene, error) {
+			pod.Phase, pod.Mounted, pod.Ready = "Running", true, time.Since(start) > 10*time.Second
+			return w.scene(), nil
+		}
+		if _, err := w.AwaitSettled(t.Context(), pod.Ref, w.scene()); err != nil || !pod.Ready {
+			t.Errorf("got %v, with the pod Ready: %v", err, pod.Ready)
+		}
+	})
+}
+
+func TestAPlanKeepsItsLockAsItAdvances(t *testing.T) {
+	const folder = "/k/pods/uid/volumes/kubernetes.io~csi/pv/"
+	step := func(action finding.Action, path, device string) finding.Step {
+		return finding.Step{Action: action, Target: finding.Target{Node: finding.Object{Ref: snapshot.Ref{Kind: snapshot.KindNode, Name: "a"}}, Path: path, Device: device}}
+	}
+	unmount := step(finding.ReleaseMount, folder+"mount", "0:70")
+	unstage := step(finding.ReleaseMount, "/k/plugins/kubernetes.io/csi/d/1/globalmount", "0:70")
+	for _, plan := range []finding.Plan{
+		{step(finding.EvictPod, "", ""), unmount},
+		{unstage, unmount},
+		{unstage, unmount, step(finding.QuarantineFiles, folder+"vol_data.json", "")},
+		{step(finding.QuarantineFiles, folder+"mount", ""), step(finding.QuarantineFiles, folder+"../other/mount", "")},
+	} {
+		for i := range plan {
+			if first, later := lockOf(plan), lockOf(plan[i:]); first != later {
+				t.Errorf("the lock on %q becomes one on %q", first.subject, later.subject)
+			}
+		}
+	}
+}
+
+func TestAnEvictionAsksToReadClaims(t *testing.T) {
+	all, err := newWorld(t).Preflight(t.Context(), "shop", "")
+	at := slices.IndexFunc(all, func(r Readiness) bool { return r.Repair == "running pod on dead FUSE" })
+	if err != nil || !slices.Contains(all[at].Missing, "the right to get persistentvolumeclaims in namespace shop") {
+		t.Errorf("got %v, %v", all, err)
+	}
+}

@@ -1,0 +1,71 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/cluster"
+)
+
+// AwaitSettled is for a target whose scene has no finding. While one of its pods is starting or terminating, as after
+// a run that was killed, that may only mean that it is too early to tell. So it looks again until there is a finding
+// or those pods are done, and returns the last scene. The error says what was still awaited when the time ran out.
+func (r *Runner) AwaitSettled(ctx context.Context, target snapshot.Ref, scene *check.Scene) (*check.Scene, error) {
+	watched := map[string]bool{}
+	last := unsettled(scene, watched)
+	if last == "" {
+		return scene, nil
+	}
+	// A pod that goes leaves its claim to stand for it.
+	if pod := scene.Pods.Get(target.Namespace, target.Name); target.Kind == snapshot.KindPod && pod != nil && pod.Deleting() {
+		for _, volume := range pod.Volumes {
+			if claim := scene.Claims.Get(pod.Namespace, volume.Claim); claim != nil {
+				target = claim.Ref
+				break
+			}
+		}
+	}
+	err := r.until(ctx, r.Timeout, func(ctx context.Context) (string, error) {
+		sleep(ctx, lookInterval)
+		again, err := r.Examine(ctx, target)
+		if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
+			return "", nil
+		} else if err != nil {
+			return "", err
+		}
+		if scene = again; len(scene.Diagnose().Findings) > 0 {
+			return "", nil
+		}
+		// One calm look may fall between a pod's end and the making of its successor.
+		before := last
+		if last = unsettled(scene, watched); last == "" {
+			return before, nil
+		}
+		return last, nil
+	})
+	return scene, err
+}
+
+// unsettled says what the first of the scene's own pods is waited for. watched collects those that were seen starting.
+func unsettled(s *check.Scene, watched map[string]bool) (waiting string) {
+	reach := s.Reach()
+	for _, pod := range s.Pods.All() {
+		state := ""
+		switch {
+		case len(pod.Volumes) == 0 || !reach.Covers([]snapshot.Ref{pod.Ref}):
+		case pod.Deleting() && len(pod.Finalizers) == 0:
+			state = "is still terminating"
+		case pod.Starting():
+			state, watched[pod.UID] = "has yet to start", true
+		case watched[pod.UID] && !pod.Ready && !pod.Finished():
+			state = "is not Ready yet"
+		}
+		if waiting == "" && state != "" {
+			waiting = fmt.Sprintf("no trouble shows, but pod %s %s", pod.Name, state)
+		}
+	}
+	return waiting
+}
