@@ -58,10 +58,7 @@ func exclusivesOf(s *check.Scene, w *snapshot.Workload, rule string) (all []excl
 func (e *exclusive) readClaim(s *check.Scene) bool {
 	claim := e.Claim
 	e.name, e.onePod = "claim "+claim.Name, claim.Modes.OnePod()
-	e.evidence = finding.Evidence{Source: claim.ModesAt.String(), Text: fmt.Sprintf("claim %s is %s", claim.Name, strings.Join(claim.Modes, ", "))}
-	if claim.ModesAt.Line == 0 {
-		e.evidence.Source = claim.Arg() // it was looked up in a cluster
-	}
+	e.evidence = finding.Evidence{Source: sourceOf(claim, claim.ModesAt), Text: fmt.Sprintf("claim %s is %s", claim.Name, strings.Join(claim.Modes, ", "))}
 	if volume := s.Volumes.Get("", claim.Volume); volume != nil && !e.onePod {
 		e.local = localDriver.MatchString(volume.Driver) || oneHostname.MatchString(volume.Place)
 		return claim.Modes.OneNode() && volume.Modes.OneNode() && (e.local || !unattached.MatchString(volume.Driver))
@@ -71,6 +68,14 @@ func (e *exclusive) readClaim(s *check.Scene) bool {
 		return claim.Modes.OneNode() && (e.local || !unattached.MatchString(class.Provisioner))
 	}
 	return claim.Modes.OneNode()
+}
+
+// sourceOf names a claim that was looked up in a cluster, since that has no place in a file.
+func sourceOf(claim *snapshot.DeclaredClaim, at snapshot.Location) string {
+	if at.Line == 0 {
+		return claim.Arg()
+	}
+	return at.String()
 }
 
 // homeOf names the one node that all of a workload's pods must share, old and new, or returns nothing if they need not.

@@ -47,7 +47,7 @@ func walksALargeVolume(s *check.Scene, w *snapshot.Workload) check.Verdict {
 			found.Summary = "each start of {object} will wait while the kubelet visits every file of claim {claim}"
 			found.Evidence = []finding.Evidence{
 				{Source: w.WalksAt.String(), Text: "fsGroup is set, and fsGroupChangePolicy is not OnRootMismatch"},
-				{Source: claim.At.String(), Text: fmt.Sprintf("claim %s asks for %d GiB", claim.Name, claim.Size>>30)},
+				{Source: sourceOf(claim, claim.At), Text: fmt.Sprintf("claim %s asks for %d GiB", claim.Name, claim.Size>>30)},
 			}
 			return check.Found(found)
 		}

@@ -40,7 +40,7 @@ var _ = register(check.Cause{
 			Refine:     deadlockSuspected,
 		},
 	),
-	Pod: deadlockInState,
+	Pod:      deadlockInState,
 	Workload: deadlockInManifest,
 })
 

@@ -38,7 +38,7 @@ var _ = register(check.Cause{
 			Stage:   check.Mount,
 		},
 	),
-	Pod: sharedInState,
+	Pod:      sharedInState,
 	Workload: sharedInManifest,
 })
 

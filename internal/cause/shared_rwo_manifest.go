@@ -58,7 +58,9 @@ func (e exclusive) rival(s *check.Scene, w *snapshot.Workload) *snapshot.Workloa
 		return nil
 	}
 	place := func(w *snapshot.Workload) string { return cmp.Or(homeOf(s, w), whereItIs(w)) }
-	for _, other := range e.Users {
+	// Each was held against the first few in its turn, so whoever is with those is with all.
+	const few = 16
+	for _, other := range e.Users[:min(len(e.Users), few)] {
 		if other == w {
 			break
 		}

@@ -79,6 +79,11 @@ func TestPostRenderPassesAllElseThrough(t *testing.T) {
 			t.Errorf("%q gave %+v", input, r)
 		}
 	}
+	named := "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: data, namespace: shop}\nspec: {accessModes: [ReadWriteOnce]}\n---\n" +
+		"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: db}\nspec:\n  template: {spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]}}\n"
+	if r := unmoor(t, named, "post-render"); !strings.Contains(r.stdout, "maxSurge: 0") {
+		t.Errorf("with the release's namespace on the claim alone it gave %+v", r)
+	}
 	if r := unmoor(t, unmendedApp, "post-render"); r.stdout != unmendedApp || !strings.Contains(r.stderr, "not seen") {
 		t.Errorf("with no claim it gave %+v", r)
 	}

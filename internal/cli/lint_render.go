@@ -37,6 +37,10 @@ helm plugin install deploy/helm-plugin, from unmoor's source.`,
 			}
 			remaining, _, err := a.mend(&flags, files, func(files []*manifest.File) (check.Diagnosis, error) {
 				facts, err := manifest.Read(files, namespace)
+				// What names no namespace goes to the release's, which is all but always the one that the rest name.
+				if err == nil && namespace == "" && facts.Manifests.OnlyNamespace() != "" {
+					facts, err = manifest.Read(files, facts.Manifests.OnlyNamespace())
+				}
 				if err != nil {
 					return check.Diagnosis{}, err
 				}
@@ -53,7 +57,7 @@ helm plugin install deploy/helm-plugin, from unmoor's source.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the release's namespace, which Helm does not tell a post-renderer")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the release's namespace, which Helm does not tell a post-renderer; by default the only one that the chart names")
 	bindStrategy(cmd, &flags.strategy)
 	return cmd
 }

@@ -87,17 +87,5 @@ func (a *app) readInputs(ctx context.Context, paths []string) (dump.Result, erro
 		reader.Progress = status.update
 	}
 	// A read from a terminal or pipe may never return, and an interrupt must not wait for it.
-	var read dump.Result
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		read, err = reader.Read(ctx, paths)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return read, err
-	case <-ctx.Done():
-		return dump.Result{}, ctx.Err()
-	}
+	return interruptibly(ctx, func() (dump.Result, error) { return reader.Read(ctx, paths) })
 }

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -36,6 +37,21 @@ type Manifests struct {
 
 // NamespaceOf returns the namespace that an object will be in.
 func (m *Manifests) NamespaceOf(ref Ref) string { return cmp.Or(ref.Namespace, m.Namespace, "default") }
+
+// OnlyNamespace returns the namespace that workloads and claims name, unless they name none or several.
+func (m *Manifests) OnlyNamespace() string {
+	named := map[string]bool{}
+	for _, w := range m.Workloads {
+		named[w.Namespace] = true
+	}
+	for _, claim := range m.Claims {
+		named[claim.Namespace] = true
+	}
+	if delete(named, ""); len(named) != 1 {
+		return ""
+	}
+	return slices.Collect(maps.Keys(named))[0]
+}
 
 // Declared is what every object in a manifest has.
 type Declared struct {

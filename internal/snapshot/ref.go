@@ -27,7 +27,7 @@ const (
 	KindReplicationController Kind = "ReplicationController"
 
 	KindDeploymentConfig Kind = "DeploymentConfig"
-	KindRollout Kind = "Rollout"
+	KindRollout          Kind = "Rollout"
 
 	KindCSINode      Kind = "CSINode"
 	KindCSIDriver    Kind = "CSIDriver"

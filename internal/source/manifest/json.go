@@ -66,9 +66,16 @@ func (r *jsonReader) node() (*yaml.Node, error) {
 	case '"':
 		n.Value, n.Style, n.Tag = token.String(), yaml.DoubleQuotedStyle, "!!str"
 		return n, nil
+	case 'n':
+		n.Value, n.Tag = token.String(), "!!null"
+		return n, nil
+	case 't', 'f':
+		n.Value, n.Tag = token.String(), "!!bool"
+		return n, nil
 	default:
-		n.Value = token.String()
-		n.Tag = n.ShortTag()
+		if n.Value, n.Tag = token.String(), "!!int"; strings.ContainsAny(n.Value, ".eE") {
+			n.Tag = "!!float"
+		}
 		return n, nil
 	}
 	for kind := r.PeekKind(); kind != '}' && kind != ']'; kind = r.PeekKind() {

@@ -17,8 +17,8 @@ import (
 type reading struct {
 	into *snapshot.Snapshot
 	// These refer to one another by name, and so wait until all have been read.
-	drafts []draft
-	scalers   []scaler
+	drafts  []draft
+	scalers []scaler
 }
 
 // Read makes one snapshot of the files. namespace is that of the objects that name none.
