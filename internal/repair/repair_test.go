@@ -19,24 +19,21 @@ import (
 
 func TestAnOutageIsNoSilence(t *testing.T) {
 	const back, renewal = 14 * time.Second, 21 * time.Second
-	for name, away := range map[string]func() error{
-		"reads fail": func() error { return errors.New("connection refused") },
-		"a read hangs": func() error {
-			time.Sleep(back)
-			return nil
-		},
-	} {
+	for _, hangs := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
 			r := &Runner{Now: time.Now, Progress: func(string) {}, Heartbeat: func(context.Context, string) (cluster.Heartbeat, error) {
 				beat := cluster.Heartbeat{Version: fmt.Sprint(time.Since(start) > renewal), Stored: start, Patience: snapshot.LeaseOverdue}
 				if since := time.Since(start); since > 0 && since < back {
-					return beat, away()
+					if !hangs {
+						return beat, errors.New("connection refused")
+					}
+					time.Sleep(back)
 				}
 				return beat, nil
 			}}
 			if err := r.AwaitSilence(t.Context(), "a"); !IsRefusal(err) {
-				t.Errorf("%s: a live node is taken for silent after %s: %v", name, time.Since(start), err)
+				t.Errorf("reads hang: %v; a live node is taken for silent after %s: %v", hangs, time.Since(start), err)
 			}
 		})
 	}
