@@ -22,8 +22,8 @@ type exclusive struct {
 	name     string
 	evidence finding.Evidence
 	onePod   bool
-	// local is true if the volume itself holds its pods to its node.
-	local bool
+	// local is true if the volume itself holds its pods to its node, and held if any of the workload's does.
+	local, held bool
 }
 
 var (
@@ -49,6 +49,12 @@ func exclusivesOf(s *check.Scene, w *snapshot.Workload, rule string) (all []excl
 				s.Manifests.NamespaceOf(w.Ref), volume.Claim))
 		case !e.Claim.Ignores(rule) && e.readClaim(s):
 			all = append(all, e)
+		}
+	}
+	// One volume that holds the pods to its node holds them for all the others.
+	if slices.ContainsFunc(all, func(e exclusive) bool { return e.local }) {
+		for i := range all {
+			all[i].held = true
 		}
 	}
 	return all, unseen
@@ -95,13 +101,30 @@ func homeOf(s *check.Scene, w *snapshot.Workload, seen ...*snapshot.Workload) st
 				return homeOf(s, leaders[at])
 			}
 		default:
-			// A leader with one pod is in one place, and one with more has to be held itself.
-			if theirs := homeOf(s, leaders[0], append(seen, w)...); theirs != "" {
+			if theirs := sharedHome(s, leaders, append(seen, w)); theirs != "" {
 				return theirs
-			} else if leaders[0].MostReplicas == 1 {
-				return whereItIs(leaders[0])
 			}
 		}
+	}
+	return home
+}
+
+// sharedHome returns the one node that all these workloads are on. One with a single pod is in one place, and one with more has to be held.
+func sharedHome(s *check.Scene, leaders, seen []*snapshot.Workload) string {
+	const most = 8 // more, or a longer chain, are not on one node in any real chart
+	if len(leaders) > most || len(seen) > most/2 {
+		return ""
+	}
+	home := ""
+	for _, leader := range leaders {
+		own := homeOf(s, leader, seen...)
+		if own == "" && leader.MostReplicas == 1 {
+			own = whereItIs(leader)
+		}
+		if own == "" || home != "" && own != home {
+			return ""
+		}
+		home = own
 	}
 	return home
 }
@@ -109,7 +132,7 @@ func homeOf(s *check.Scene, w *snapshot.Workload, seen ...*snapshot.Workload) st
 func whereItIs(w *snapshot.Workload) string { return "beside " + w.At.String() }
 
 func (e exclusive) heldToOneNode(s *check.Scene, w *snapshot.Workload) bool {
-	return !e.onePod && (e.local || homeOf(s, w) != "")
+	return !e.onePod && (e.held || homeOf(s, w) != "")
 }
 
 // aboutDeclared starts a case about an object in a manifest.

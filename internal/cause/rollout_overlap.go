@@ -20,14 +20,18 @@ var _ = register(check.Cause{
 	Advice: []finding.Advice{{
 		Text:     "If the program is meant to have its files to itself, have the old pod gone before the new one is made:",
 		Manifest: "spec:\n  strategy:\n    type: Recreate",
+	}, {
+		Text:     "Server-side apply rejects that on an existing Deployment, until its old limits have been removed once:",
+		Commands: []string{`kubectl patch deployment {name} --type=merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`},
 	}},
 	Avoid:    "Deleting the program's lock file so that the new pod starts.",
 	Workload: overlapInManifest,
 })
 
 // overlapInManifest passes over several replicas, which share the volume by design.
+// No limit of a rolling update helps: it makes the new pod while the old one is still stopping.
 func overlapInManifest(s *check.Scene, w *snapshot.Workload) check.Verdict {
-	if !keepsOldPods(w) || w.MostReplicas > 1 {
+	if w.Rollout == nil || w.MostReplicas > 1 {
 		return check.Verdict{}
 	}
 	volumes, _ := exclusivesOf(s, w, rolloutOverlapID)
@@ -37,5 +41,6 @@ func overlapInManifest(s *check.Scene, w *snapshot.Workload) check.Verdict {
 	}
 	found := aboutStrategy(w, volumes)
 	found.Summary, found.Confidence = "when {object} is upgraded, its old and new pod will both write to {storage}", finding.Likely
+	found.Fields["name"] = w.Name
 	return check.Found(found)
 }

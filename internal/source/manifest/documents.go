@@ -58,6 +58,8 @@ func (f *File) unpack(o Object, templates []template, visit func(Object) error) 
 	members, implied := items(o.Node), Object{Document: o.Document}
 	if kind, isList := strings.CutSuffix(string(o.Kind), "List"); isList && has(o.Node, "items") {
 		members, implied.Kind, implied.APIVersion = items(o.Node, "items"), snapshot.Kind(kind), o.APIVersion
+	} else if o.Kind == "Template" && has(o.Node, "objects") {
+		members = items(o.Node, "objects") // OpenShift's
 	} else if !has(o.Node, "metadata") && has(o.Node, "items") {
 		members = items(o.Node, "items") // a List whose own kind is misspelt, or was cut off
 	} else if o.Kind != "" && o.Node.Kind == yaml.MappingNode && has(o.Node, "metadata") {

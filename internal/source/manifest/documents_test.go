@@ -62,7 +62,7 @@ var readable = []struct{ name, input, want string }{
 	{"line breaks in JSON", "[\"\u2028\",\r\r\n" + jsonA + "]", "Pod a 4:1"},
 	{"and the same in YAML", "[\"\u2028\",\r\r\n" + jsonA + ",]", "Pod a 4:1"},
 	{"a merge", "x: &m {name: a}\nkind: Pod\nmetadata: {<<: *m}\n", "Pod a 1:1"},
-	{"an own key before a merge", "x: &m {name: a}\nkind: Pod\nmetadata: {name: b, <<: *m}\n", "Pod b 1:1"},
+	{"a merge after an own key, which kubectl lets win", "x: &m {name: a}\nkind: Pod\nmetadata: {name: b, <<: *m}\n", "Pod a 1:1"},
 	{"the first of two merges", "x: [&a {name: a}, &b {name: b}]\nkind: Pod\nmetadata: {<<: [*a, *b]}\n", "Pod a 1:1"},
 	{"a quoted merge key", "x: &m {name: a}\nkind: Pod\nmetadata: {\"<<\": *m}\n", "Pod  1:1"},
 	{"an item made of another", "kind: List\nitems:\n- &a " + jsonA + "\n- {<<: *a, metadata: {name: b}}\n", "Pod a 3:3; Pod b 4:3"},

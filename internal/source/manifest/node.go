@@ -18,27 +18,28 @@ func Resolve(n *yaml.Node) *yaml.Node {
 // IsMerge reports whether a mapping's key is <<.
 func IsMerge(key *yaml.Node) bool { return key.Value == "<<" && key.ShortTag() == "!!merge" }
 
-// entries yields a mapping's keys and values, strongest first: its own from last
-// to first, and then those that it merges in. A key may come more than once.
+// entries yields a mapping's keys and values, strongest first. A key may come more than once.
+// To kubectl the last always wins, even if it is a merge that follows the mapping's own key.
 func entries(mapping *yaml.Node, yield func(key, value *yaml.Node) bool) bool {
 	if mapping = Resolve(mapping); mapping == nil || mapping.Kind != yaml.MappingNode {
 		return true
 	}
-	var merged []*yaml.Node
 	for i := len(mapping.Content) - 2; i >= 0; i -= 2 {
 		key, value := Resolve(mapping.Content[i]), mapping.Content[i+1]
-		switch {
-		case IsMerge(key) && Resolve(value).Kind == yaml.SequenceNode:
-			merged = append(merged, Resolve(value).Content...)
-		case IsMerge(key):
-			merged = append(merged, value)
-		case !yield(key, value):
-			return false
+		if !IsMerge(key) {
+			if !yield(key, value) {
+				return false
+			}
+			continue
 		}
-	}
-	for _, source := range merged {
-		if !entries(source, yield) {
-			return false
+		sources := []*yaml.Node{value}
+		if Resolve(value).Kind == yaml.SequenceNode {
+			sources = Resolve(value).Content
+		}
+		for _, source := range sources {
+			if !entries(source, yield) {
+				return false
+			}
 		}
 	}
 	return true

@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,7 +28,9 @@ func Read(files []*File, namespace string) (*snapshot.Snapshot, error) {
 	r := &reading{into: snapshot.New()}
 	r.into.Manifests.Namespace = namespace
 	for _, f := range files {
-		if err := f.Objects(r.add); err != nil {
+		// Among many files, one such as a tsconfig.json with comments is no reason to stop.
+		foreign := len(files) > 1 && strings.HasSuffix(f.Name, ".json") && !bytes.Contains(f.Text, []byte("kind"))
+		if err := f.Objects(r.add); err != nil && !foreign {
 			return nil, err
 		}
 	}
@@ -53,17 +57,31 @@ func (r *reading) add(o Object) error {
 	m := &r.into.Manifests
 	switch o.Kind {
 	case snapshot.KindClaim:
-		m.Claims = append(m.Claims, claimOf(o, declare(o), o.Node))
+		// One with no access mode is a patch of another.
+		if claim := claimOf(o, declare(o), o.Node); len(claim.Modes) > 0 {
+			m.Claims = append(m.Claims, claim)
+		}
 	case snapshot.KindStorageClass:
 		m.Classes = append(m.Classes, classOf(o))
 	case snapshot.KindVolume:
 		return r.addVolume(o)
 	case kindAutoscaler, kindScaledObject:
-		return r.addScaler(o)
+		return r.unlessVariable(r.addScaler(o))
 	default:
-		return r.addWorkload(o)
+		return r.unlessVariable(r.addWorkload(o))
 	}
 	return nil
+}
+
+// errVariable is a number that Flux, envsubst or an OpenShift template has yet to fill in.
+var errVariable = errors.New("has yet to be filled in")
+
+func (r *reading) unlessVariable(err error) error {
+	if errors.Is(err, errVariable) {
+		r.into.Miss("the object at " + err.Error())
+		return nil
+	}
+	return err
 }
 
 func declare(o Object) snapshot.Declared {

@@ -40,7 +40,7 @@ func (r *reading) addWorkload(o Object) error {
 	if isNull(spec) {
 		return nil
 	}
-	suspended, counter := isTrue(spec, "suspend"), "replicas"
+	suspended, counter := isTrue(spec, "suspend") || has(o.Node, "status", "completionTime") || runsAlone(o), "replicas"
 	switch o.Kind {
 	case snapshot.KindCronJob:
 		if _, spec = Find(spec, "jobTemplate", "spec"); isNull(spec) {
@@ -70,15 +70,28 @@ func (r *reading) addWorkload(o Object) error {
 	if err := cmp.Or(err, d.readStrategy(o, spec), readPod(o, d.Workload, spec, template)); err != nil {
 		return err
 	}
+	if o.Kind == snapshot.KindDaemonSet && d.Node != "" {
+		d.Replicas, d.MostReplicas = 1, 1
+	}
 	d.borrows = text(spec, "workloadRef", "name")
 	r.drafts = append(r.drafts, d)
 	return nil
+}
+
+// runsAlone reports whether it is a Helm hook that runs only before the release's workloads exist, or after they are gone.
+func runsAlone(o Object) bool {
+	hooks := strings.Fields(strings.ReplaceAll(text(o.Node, "metadata", "annotations", "helm.sh/hook"), ",", " "))
+	return (o.Kind == snapshot.KindJob || o.Kind == snapshot.KindPod) && len(hooks) > 0 &&
+		!slices.ContainsFunc(hooks, func(hook string) bool { return hook != "pre-install" && hook != "post-delete" })
 }
 
 func number(o Object, n *yaml.Node, key string, usual int) (int, error) {
 	written := text(n, key)
 	if !has(n, key) {
 		return usual, nil
+	}
+	if strings.HasPrefix(written, "$") {
+		return 0, fmt.Errorf("%s: its %s %w", o.locate(n, key), key, errVariable)
 	}
 	// Helm prints a number from a values file as a float.
 	value, err := strconv.ParseFloat(written, 64)
@@ -137,6 +150,9 @@ func limit(o Object, limits *yaml.Node, key string, into **intstr.IntOrString) e
 		return nil
 	}
 	written := text(limits, key)
+	if strings.HasPrefix(written, "$") {
+		return fmt.Errorf("%s: its %s %w", o.locate(limits, key), key, errVariable)
+	}
 	if count, err := strconv.ParseUint(strings.TrimSuffix(written, "%"), 10, 31); err != nil {
 		return fmt.Errorf("%s: %s is %q, and must be a whole number or a percentage", o.locate(limits, key), key, written)
 	} else if *into = new(intstr.FromInt32(int32(count))); strings.HasSuffix(written, "%") {
@@ -163,12 +179,15 @@ func (r *reading) addScaler(o Object) error {
 	}
 	least, err := number(o, spec, leastKey, usualLeast)
 	most, mostErr := number(o, spec, mostKey, usualMost)
+	if err := cmp.Or(err, mostErr); err != nil {
+		return err
+	}
 	kind := cmp.Or(snapshot.Kind(text(spec, "scaleTargetRef", "kind")), snapshot.KindDeployment)
 	r.scalers = append(r.scalers, scaler{
 		target: snapshot.Ref{Kind: kind, Namespace: r.into.Manifests.NamespaceOf(declare(o).Ref), Name: text(spec, "scaleTargetRef", "name")},
 		least:  least, most: most, at: o.locate(spec, mostKey),
 	})
-	return cmp.Or(err, mostErr)
+	return nil
 }
 
 // link applies the autoscalers, gives each Rollout its borrowed template, and resolves the strategies.
