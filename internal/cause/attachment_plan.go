@@ -3,7 +3,6 @@ package cause
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/check"
@@ -162,9 +161,6 @@ func (r release) inspected(s *check.Scene) bool {
 
 const onYourWord = "on your word that nothing there uses it"
 
-// RestsOnWord reports whether a step tells the operator that their word stands in for proof.
-func RestsOnWord(step finding.Step) bool { return strings.HasSuffix(step.Summary, onYourWord+".") }
-
 func (r release) plan(s *check.Scene, c *check.Case) {
 	target := finding.Target{Node: nodeObject(s, r.node), Volume: objectOf(&r.volume.Meta), Driver: r.volume.Driver, Handle: r.volume.Handle}
 	name := "volumeattachment/" + kubelet.AttachmentName(r.volume.Handle, r.volume.Driver, r.node)
@@ -215,7 +211,7 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 
 func (r release) steps(s *check.Scene, target finding.Target, name, proof string) finding.Plan {
 	detach := finding.Step{
-		Action: finding.ReleaseAttachment, Risk: finding.Safe, Target: target,
+		Action: finding.ReleaseAttachment, Risk: finding.Safe, Target: target, Vouched: proof == onYourWord,
 		Summary: fmt.Sprintf("Look again, and delete unmoor's VolumeAttachment. The driver then detaches the disk from %s, %s.", r.node, proof),
 		Command: s.Kubectl("delete", name),
 	}

@@ -45,6 +45,10 @@ func overdue(s *check.Scene, c *check.Case) bool {
 		if _, stuck := s.Stuck(owedSince(s, pod)); !stuck {
 			return false
 		}
+		// The event outlasts the wait.
+		if a := attachmentOn(s, c.About.Volume, pod.Node); a != nil && a.Attached && !a.Deleting() {
+			return false
+		}
 	}
 	return borneOut("blocked")(s, c)
 }

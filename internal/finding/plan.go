@@ -90,6 +90,8 @@ type Step struct {
 	Fallback bool `json:"fallback,omitempty"`
 	// Awaits is what has yet to happen before the step can run, or turn out not to be needed.
 	Awaits string `json:"awaits,omitempty"`
+	// Vouched is true if the operator's word stands in for proof.
+	Vouched bool `json:"vouched,omitempty"`
 	// A step of a rollout has a Handover, and any other a Target.
 	Handover Handover `json:"handover,omitzero"`
 	Target   Target   `json:"target,omitzero"`

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
@@ -38,7 +37,7 @@ func (r *Runner) guard(ctx context.Context, subject snapshot.Ref, step finding.S
 		findings := scene.Diagnose().Findings
 		for _, f := range findings {
 			if at := slices.IndexFunc(f.Plan, step.Same); at >= 0 {
-				if cause.RestsOnWord(f.Plan[at]) && !cause.RestsOnWord(step) {
+				if f.Plan[at].Vouched && !step.Vouched {
 					return "", refuse("the plan was made on proof that %s does not use the disk, and now there is only your word", step.Target.Node.Name)
 				}
 				if waiting = f.Plan[at].Awaits; waiting != "" {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -35,7 +36,13 @@ func sparesSlowFUSE(t *testing.T) {
 	m.kubectl("delete", "pod", m.First.Name, "--grace-period=1", "--wait=false")
 	m.awaitOverdue()
 
-	m.refuses(anyRisk...).says("is not hung: its daemon answered")
+	const reason = "is not hung: its daemon answered"
+	refusal := m.refuses(anyRisk...)
+	// The driver's own try at the unmount can be what stops a run, before the daemon is asked.
+	for tries := 1; tries < 3 && !strings.Contains(refusal.text(), reason); tries++ {
+		refusal = m.refuses(anyRisk...)
+	}
+	refusal.says(reason)
 	must(t, m.Home().ResumeFUSE(t.Context(), m.Volume))
 	m.wantConnected()
 	_, err = m.Home().Run(t.Context(), "umount", pin)
