@@ -53,7 +53,7 @@ func (a *app) mend(flags *mendFlags, files []*manifest.File, lint mend.Lint) (re
 	var failures []error
 	for i, before := range files {
 		after := result.Files[i]
-		if before.Name == manifest.StdinName {
+		if before.Piped {
 			usedStdout = true
 			_, err = a.Out.Write(after.Raw)
 		} else if err = nil; after != before {
@@ -101,7 +101,10 @@ func (a *app) printDiffs(files []*manifest.File, result mend.Result) error {
 
 const (
 	rollingTrade = "note: each upgrade now has a short outage. With maxSurge: 0 the new pod is made while the old is still stopping, " +
-		"so on one node the two can overlap. --strategy recreate waits for the old one to be gone."
+		"so on one node the two can overlap."
+	// A mended workload has no deadlock left for a second run to mend.
+	recreateOffer = "note: --strategy recreate waits for the old pod to be gone. To use it, undo this edit first: a mended workload is not mended again."
+	noRecreate    = "note: an Argo Rollout has no Recreate, so it gets maxSurge: 0 with either --strategy."
 	recreateTrade = "note: each upgrade now has a short outage. Server-side apply, which Helm 4 uses, rejects Recreate " +
 		"for a Deployment that exists already, until it has been patched once:"
 	recreatePatch = `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`
@@ -109,7 +112,7 @@ const (
 
 // tellOutcomes writes to standard error, as standard output is for the manifests or the findings.
 func (a *app) tellOutcomes(done string, outcomes []mend.Outcome) {
-	var rolls bool
+	var couldRecreate, argo bool
 	var commands []string
 	for _, o := range outcomes {
 		switch w := o.Workload; {
@@ -117,15 +120,22 @@ func (a *app) tellOutcomes(done string, outcomes []mend.Outcome) {
 			a.tell("%s: cannot mend %s %s: %v", o.At, w.Kind, w, o.Refusal)
 		case o.Strategy == mend.Rolling:
 			a.tell("%s: %s %s %s: maxSurge: 0, maxUnavailable: %s", o.At, done, w.Kind, w, o.MaxUnavailable)
-			rolls = true
+			argo = argo || w.Kind == snapshot.KindRollout
+			couldRecreate = couldRecreate || w.Kind != snapshot.KindRollout
 		default:
 			if a.tell("%s: %s %s %s: type: Recreate", o.At, done, w.Kind, w); w.Kind == snapshot.KindDeployment {
 				commands = append(commands, patchCommand(w))
 			}
 		}
 	}
-	if rolls {
+	if couldRecreate || argo {
 		a.tell(rollingTrade)
+	}
+	if couldRecreate {
+		a.tell(recreateOffer)
+	}
+	if argo {
+		a.tell(noRecreate)
 	}
 	if commands != nil {
 		a.tell(recreateTrade)

@@ -89,3 +89,27 @@ func TestPostRenderPassesAllElseThrough(t *testing.T) {
 	}
 	unmoor(t, "a: [", "post-render").wantCannotRun(t, "not valid YAML")
 }
+
+func TestLintFixSaysHowToGetRecreate(t *testing.T) {
+	rollout := strings.NewReplacer("apps/v1", "argoproj.io/v1alpha1", "Deployment", "Rollout").Replace(unmendedApp) + "\n  strategy: {canary: {}}\n"
+	for input, argo := range map[string]bool{unmendedApp: false, rollout: true} {
+		r := unmoor(t, appsClaim+"---\n"+input, "lint", "--fix", "-n", "shop")
+		if strings.Contains(r.stderr, "undo this edit first") == argo || strings.Contains(r.stderr, "has no Recreate") != argo {
+			t.Errorf("got %+v", r)
+		}
+	}
+}
+
+func TestLintFixMendsAFileNamedStdin(t *testing.T) {
+	inTree(t, map[string]string{"stdin": unmendedApp, "claim.yaml": appsClaim})
+	if r := unmoor(t, "", "lint", "--fix", "-n", "shop", "stdin", "claim.yaml"); r.code != 0 || strings.Contains(r.stdout, "maxSurge") {
+		t.Errorf("got %+v", r)
+	}
+	wantContent(t, "stdin", mendedApp)
+
+	inTree(t, map[string]string{"stdin": unmendedApp})
+	if r := unmoor(t, appsClaim, "lint", "--fix", "-n", "shop", "stdin", "-"); r.code != 0 || r.stdout != appsClaim || !strings.Contains(r.stderr, "./stdin:2:1: mended") {
+		t.Errorf("beside standard input it gave %+v", r)
+	}
+	wantContent(t, "stdin", mendedApp)
+}

@@ -46,10 +46,14 @@ func Files(files []*manifest.File, lint Lint, strategy Strategy) (Result, error)
 	// An object that gets its own copy of a strategy may free the anchor for the next round.
 	for {
 		var mended, refused []Outcome
+		var others layers
 		wanted := mendsOf(r.After)
+		if len(wanted) > 0 {
+			others = layersOf(r.Files)
+		}
 		for i, f := range r.Files {
 			var outcomes []Outcome
-			if r.Files[i], outcomes, err = file(f, wanted[f.Name], strategy); err != nil {
+			if r.Files[i], outcomes, err = file(f, wanted[f.Name], others, strategy); err != nil {
 				return Result{}, err
 			}
 			for _, o := range outcomes {
@@ -107,31 +111,41 @@ type job struct {
 }
 
 // plan calls visit with a job for each object that is to be mended.
-func plan(f *manifest.File, wanted mends, strategy Strategy, visit func(manifest.Object, job)) error {
+func plan(f *manifest.File, wanted mends, others layers, strategy Strategy, visit func(manifest.Object, job)) error {
 	if len(wanted) == 0 {
 		return nil
 	}
-	number := -1
+	number, patch := -1, listedAsPatch(f)
 	return f.Objects(func(o manifest.Object) error {
 		if number++; wanted[o.At] != nil {
 			j := job{Outcome: &Outcome{Mend: wanted[o.At], Strategy: strategy.of(o.Kind)}, object: number}
 			j.changes, j.Refusal = strategy.changes(o, j.Mend)
+			j.Refusal = cmp.Or(patch, others.objection(o, j.Strategy), j.Refusal)
 			visit(o, j)
 		}
 		return nil
 	})
 }
 
-func file(f *manifest.File, wanted mends, strategy Strategy) (*manifest.File, []Outcome, error) {
+var errSealed = errors.New("SOPS has encrypted its file, which would no longer decrypt; make the change with sops edit")
+
+func file(f *manifest.File, wanted mends, others layers, strategy Strategy) (*manifest.File, []Outcome, error) {
 	if len(wanted) == 0 {
 		return f, nil, nil
+	}
+	sealed, err := f.Sealed()
+	if err != nil {
+		return nil, nil, err
 	}
 	var (
 		jobs     []job
 		document *yaml.Node
 		s        = splicer{text: newText(f.Text)}
 	)
-	if err := plan(f, wanted, strategy, func(o manifest.Object, j job) {
+	if err := plan(f, wanted, others, strategy, func(o manifest.Object, j job) {
+		if sealed {
+			j.Refusal = errSealed
+		}
 		if o.Document != document {
 			document, s.shared = o.Document, sharedNodes(o.Document)
 		}

@@ -18,9 +18,9 @@ import (
 // keys of mappings, which Kustomize merges in custom resources too, with no schema.
 func Kustomize(files []*manifest.File, diagnosis check.Diagnosis, strategy Strategy) (patches string, outcomes []Outcome, err error) {
 	var documents []string
-	wanted, seen := mendsOf(diagnosis), map[string]bool{}
+	wanted, others, seen := mendsOf(diagnosis), layersOf(files), map[string]bool{}
 	for _, f := range files {
-		if err := plan(f, wanted[f.Name], strategy, func(_ manifest.Object, j job) {
+		if err := plan(f, wanted[f.Name], others, strategy, func(_ manifest.Object, j job) {
 			if outcomes = append(outcomes, *j.Outcome); j.refused() {
 				return
 			}

@@ -33,6 +33,7 @@ func prove(f *manifest.File, jobs []job) (*manifest.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	after.Piped = f.Piped
 	want, err := meaning(f, changes, changed)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,9 @@ func Write(name string, before, after []byte) error {
 		return err
 	} else if !info.Mode().IsRegular() {
 		return errors.New("it is not a regular file; pipe it in, and the mended text goes to standard output")
+	} else if info.Mode().Perm()&0o222 == 0 {
+		// Root could write it all the same.
+		return errors.New("it is read-only")
 	}
 	target, err := filepath.EvalSymlinks(name)
 	if err != nil {
@@ -33,7 +36,7 @@ func Write(name string, before, after []byte) error {
 	if err != nil {
 		return err
 	}
-	if err = cmp.Or(fill(temporary, after, info), temporary.Close()); err == nil {
+	if err = cmp.Or(fill(temporary, after, target, info), temporary.Close()); err == nil {
 		err = swap(temporary.Name(), target, before)
 	}
 	if err != nil {
@@ -47,13 +50,16 @@ func Write(name string, before, after []byte) error {
 	return nil
 }
 
-func fill(file *os.File, content []byte, like fs.FileInfo) error {
+func fill(file *os.File, content []byte, target string, like fs.FileInfo) error {
 	if _, err := file.Write(content); err != nil {
 		return err
 	}
 	// The owner comes first, as a change of it clears bits of the mode.
 	if err := keepOwner(file, like); err != nil {
 		return fmt.Errorf("its owner cannot be kept: %w", err)
+	}
+	if err := keepACL(file, target); err != nil {
+		return fmt.Errorf("its ACL cannot be kept: %w", err)
 	}
 	if err := file.Chmod(like.Mode()); err != nil {
 		return err

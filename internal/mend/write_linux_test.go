@@ -1,6 +1,9 @@
 package mend_test
 
 import (
+	"bytes"
+	"encoding/binary"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -74,4 +77,39 @@ func TestWriteRefusesWhatIsNotAsItWasRead(t *testing.T) {
 		}
 	}
 	wantOnly(t, name, "old")
+}
+
+func TestWriteRefusesAReadOnlyFileEvenToRoot(t *testing.T) {
+	name := oldFile(t)
+	must(t, os.Chmod(name, 0o444))
+	if err := mend.Write(name, []byte("old"), []byte("new")); err == nil || !strings.Contains(err.Error(), "read-only") {
+		t.Errorf("got %v", err)
+	}
+	wantOnly(t, name, "old")
+}
+
+// sharedACL is u::rw, u:UID:rw, g::-, m::rw, o::- as the kernel keeps it.
+func sharedACL() []byte {
+	const nobody, version = 1<<32 - 1, 2
+	acl := binary.LittleEndian.AppendUint32(nil, version)
+	for _, e := range []struct{ tag, rights, id uint32 }{{1, 6, nobody}, {2, 6, uint32(os.Getuid())}, {4, 0, nobody}, {16, 6, nobody}, {32, 0, nobody}} {
+		acl = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(acl, e.rights<<16|e.tag), e.id)
+	}
+	return acl
+}
+
+func TestWriteKeepsTheACLAndInheritsNone(t *testing.T) {
+	const access = "system.posix_acl_access"
+	shared, private, got := oldFile(t), oldFile(t), make([]byte, 256)
+	must(t, syscall.Setxattr(shared, access, sharedACL(), 0))
+	must(t, mend.Write(shared, []byte("old"), []byte("new")))
+	if size, err := syscall.Getxattr(shared, access, got); err != nil || !bytes.Equal(got[:size], sharedACL()) {
+		t.Errorf("the ACL was not kept: %v", err)
+	}
+
+	must(t, syscall.Setxattr(filepath.Dir(private), "system.posix_acl_default", sharedACL(), 0))
+	must(t, mend.Write(private, []byte("old"), []byte("new")))
+	if _, err := syscall.Getxattr(private, access, got); !errors.Is(err, syscall.ENODATA) {
+		t.Errorf("it got the folder's ACL: %v", err)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
@@ -33,6 +34,8 @@ var utf8Mark = []byte("\ufeff")
 // A File is one input.
 type File struct {
 	Name string
+	// Piped is set for standard input. A real file may have the same name.
+	Piped bool
 	// Raw is its bytes, and Text the same as UTF-8 with no byte order mark.
 	Raw, Text []byte
 
@@ -66,6 +69,22 @@ func (f *File) Encode(text []byte) ([]byte, error) {
 	return f.wide.NewEncoder().Bytes(text)
 }
 
+// Sealed reports whether SOPS has encrypted any document. Its MAC covers the values in the clear too, in all of them.
+func (f *File) Sealed() (sealed bool, err error) {
+	if !bytes.Contains(f.Text, []byte("sops")) {
+		return false, nil
+	}
+	clean, _ := withoutMarks(f.Text)
+	err = f.documents(clean, func(root *yaml.Node) error {
+		if err := f.vet(root); err != nil {
+			return err
+		}
+		sealed = sealed || has(root, "sops", "mac")
+		return nil
+	})
+	return sealed, err
+}
+
 // Open reads files, standard input, and the YAML and JSON files beneath folders. No file is read twice.
 func Open(paths []string, stdin io.Reader) ([]*File, error) {
 	var files []*File
@@ -76,6 +95,10 @@ func Open(paths []string, stdin io.Reader) ([]*File, error) {
 			return nil, err
 		}
 		for _, name := range names {
+			// Places are told apart by the name of their file.
+			if name == StdinName && slices.Contains(paths, Stdin) {
+				name = "./" + name
+			}
 			if id := identity(name); !seen[id] {
 				seen[id] = true
 				file, err := open(name, stdin)
@@ -97,8 +120,8 @@ func identity(name string) string {
 }
 
 func open(name string, stdin io.Reader) (*File, error) {
-	in := stdin
-	if name == Stdin {
+	in, piped := stdin, name == Stdin
+	if piped {
 		name = StdinName
 	} else {
 		file, err := os.Open(name)
@@ -115,7 +138,12 @@ func open(name string, stdin io.Reader) (*File, error) {
 	case len(raw) > maxFileSize:
 		return nil, fmt.Errorf("%s: it is larger than %d MiB; split it", name, maxFileSize>>20)
 	}
-	return NewFile(name, raw)
+	f, err := NewFile(name, raw)
+	if err != nil {
+		return nil, err
+	}
+	f.Piped = piped
+	return f, nil
 }
 
 func expand(path string) ([]string, error) {

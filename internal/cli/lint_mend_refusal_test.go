@@ -1,0 +1,62 @@
+package cli_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"testing/fstest"
+)
+
+// inTree makes the files, and moves to their folder.
+func inTree(t *testing.T, files map[string]string) {
+	t.Helper()
+	tree := fstest.MapFS{}
+	for name, text := range files {
+		tree[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	t.Chdir(t.TempDir())
+	if err := os.CopyFS(".", tree); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestLintFixRefusesWhatAnEditWouldBreak(t *testing.T) {
+	const (
+		whole    = unmendedApp + "\n  selector: {matchLabels: {app: app}}\n"
+		recreate = unmendedTop + "  strategy: {type: Recreate}\n"
+	)
+	for name, c := range map[string]struct{ app, other, kustomization, strategy, refusal string }{
+		"SOPS":                      {app: whole + "sops: {mac: x}\n", refusal: "sops edit"},
+		"SOPS in another document":  {app: whole + "---\nsops: {mac: x}\n", refusal: "sops edit"},
+		"SOPS in another file":      {app: whole, other: "sops: {mac: x}\n"},
+		"sops with no MAC":          {app: whole + "sops: {}\n"},
+		"a patch says Recreate":     {app: whole, other: recreate, refusal: "says Recreate"},
+		"in any namespace":          {app: whole, other: strings.Replace(recreate, ", namespace: shop", "", 1), refusal: "says Recreate"},
+		"in another namespace":      {app: whole, other: strings.Replace(recreate, "shop", "blog", 1)},
+		"a patch sets limits":       {app: whole, other: unmendedTop + "  strategy: {rollingUpdate: {maxSurge: 2}}\n", strategy: "recreate", refusal: "invalid beside Recreate"},
+		"a patch by its shape":      {app: unmendedApp, other: unmendedTop + "  selector: {}\n", refusal: "is a patch of"},
+		"a base with a patch":       {app: whole, other: unmendedTop + "  minReadySeconds: 1\n"},
+		"a listed patch":            {app: whole, kustomization: "patches: [{path: ./apps/app.yaml}]", refusal: "as a patch"},
+		"a patch listed as of old":  {app: whole, kustomization: "patchesStrategicMerge: [apps/app.yaml]", refusal: "as a patch"},
+		"a minimal listed resource": {app: unmendedApp, kustomization: "resources: [apps/app.yaml]\npatches: [{path: app.yaml}]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inTree(t, map[string]string{"apps/app.yaml": c.app, "apps/other.yaml": c.other, "apps/claim.yaml": appsClaim, "kustomization.yaml": c.kustomization})
+			args := []string{"lint", "--fix", "-n", "shop", "apps"}
+			if c.strategy != "" {
+				args = append(args, "--strategy", c.strategy)
+			}
+			r := unmoor(t, "", args...)
+			if c.refusal == "" {
+				if r.code != 0 || !strings.Contains(r.stderr, "mended Deployment") {
+					t.Errorf("got %+v, want it mended", r)
+				}
+				return
+			}
+			if r.code != 1 || !strings.Contains(r.stderr, c.refusal) {
+				t.Errorf("got %+v, want %q", r, c.refusal)
+			}
+			wantContent(t, "apps/app.yaml", c.app)
+		})
+	}
+}
