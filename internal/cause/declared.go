@@ -137,7 +137,7 @@ func (e exclusive) heldToOneNode(s *check.Scene, w *snapshot.Workload) bool {
 
 // aboutDeclared starts a case about an object in a manifest.
 func aboutDeclared(d *snapshot.Declared, at snapshot.Location) check.Case {
-	found := check.Case{Key: at.String() + " " + d.At.String(), Fields: map[string]string{"object": string(d.Kind) + " " + d.Ref.String()}}
+	found := check.Case{Key: at.String() + " " + d.At.String(), Fields: map[string]string{"object": string(d.Kind) + " " + d.String()}}
 	found.Subject, found.Location, found.Confidence = d.Ref, &at, finding.Certain
 	return found
 }

@@ -75,7 +75,7 @@ func (e exclusive) rival(s *check.Scene, w *snapshot.Workload) *snapshot.Workloa
 
 func sharedByWorkloads(w, other *snapshot.Workload, e exclusive) check.Case {
 	found := aboutSharing(w, e, e.volume.At)
-	found.Fields["other"], found.Related = string(other.Kind)+" "+other.Ref.String(), []snapshot.Ref{other.Ref}
+	found.Fields["other"], found.Related = string(other.Kind)+" "+other.String(), []snapshot.Ref{other.Ref}
 	found.Summary = "{object} and {other} both use {storage}, which only one {limit} can have"
 	found.Evidence = []finding.Evidence{
 		{Source: e.volume.At.String(), Text: found.Fields["object"] + " names it"},

@@ -25,7 +25,9 @@ type achieved func(*check.Scene, finding.Target) bool
 // guard looks at the subject again, and passes only if that leads to this very
 // step. The checks are thus the guard, and no rule stands twice. It returns what it saw.
 func (r *Runner) guard(ctx context.Context, subject snapshot.Ref, step finding.Step, done achieved) (*check.Scene, error) {
+	const secondLooks = 4
 	var scene *check.Scene
+	misses := 0
 	err := r.until(ctx, r.Timeout, func(ctx context.Context) (waiting string, err error) {
 		scene, err = r.Examine(ctx, subject)
 		if _, gone := errors.AsType[*cluster.NotFoundError](err); gone || err == nil && done(scene, step.Target) {
@@ -45,6 +47,11 @@ func (r *Runner) guard(ctx context.Context, subject snapshot.Ref, step finding.S
 				}
 				return waiting, nil
 			}
+		}
+		// Once a pod has been cut loose its driver unmounts too, and a look can fall in the middle of that.
+		if misses++; r.changed && step.Action == finding.ReleaseMount && misses < secondLooks {
+			sleep(ctx, lookInterval)
+			return "the mount is changing, so looking again", nil
 		}
 		return "", refuse("things have changed since the plan was made%s", r.whatNow(scene, findings, step))
 	})
