@@ -13,11 +13,12 @@ import (
 // Write replaces the contents of a file, or of a symlink's target, in one step. It fails unless the file still holds before.
 func Write(name string, before, after []byte) error {
 	info, err := os.Stat(name)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if !info.Mode().IsRegular() {
+	case !info.Mode().IsRegular():
 		return errors.New("it is not a regular file; pipe it in, and the mended text goes to standard output")
-	} else if info.Mode().Perm()&0o222 == 0 {
+	case info.Mode().Perm()&0o222 == 0:
 		// Root could write it all the same.
 		return errors.New("it is read-only")
 	}

@@ -56,13 +56,14 @@ func (f *File) unpack(o Object, templates []template, visit func(Object) error) 
 	o.Node = Resolve(o.Node)
 	o.Kind, o.APIVersion = cmp.Or(snapshot.Kind(text(o.Node, "kind")), o.Kind), cmp.Or(text(o.Node, "apiVersion"), o.APIVersion)
 	members, implied := items(o.Node), Object{Document: o.Document}
-	if kind, isList := strings.CutSuffix(string(o.Kind), "List"); isList && has(o.Node, "items") {
+	switch kind, isList := strings.CutSuffix(string(o.Kind), "List"); {
+	case isList && has(o.Node, "items"):
 		members, implied.Kind, implied.APIVersion = items(o.Node, "items"), snapshot.Kind(kind), o.APIVersion
-	} else if o.Kind == "Template" && has(o.Node, "objects") {
+	case o.Kind == "Template" && has(o.Node, "objects"):
 		members = items(o.Node, "objects") // OpenShift's
-	} else if !has(o.Node, "metadata") && has(o.Node, "items") {
+	case !has(o.Node, "metadata") && has(o.Node, "items"):
 		members = items(o.Node, "items") // a List whose own kind is misspelt, or was cut off
-	} else if o.Kind != "" && o.Node.Kind == yaml.MappingNode && has(o.Node, "metadata") {
+	case o.Kind != "" && o.Node.Kind == yaml.MappingNode && has(o.Node, "metadata"):
 		o.At = snapshot.Location{File: f.Name, Line: o.Node.Line, Column: o.Node.Column, Template: templateAt(templates, o.Node.Line)}
 		return visit(o)
 	}
