@@ -153,3 +153,12 @@ func TestDevicePathMismatchSaysWhichItIs(t *testing.T) {
 		})
 	}
 }
+
+func TestAStaleLinkIsItsNodesTrouble(t *testing.T) {
+	facts := snapshot.New()
+	facts.Live, facts.Focus.Roots = true, []snapshot.Ref{{Kind: snapshot.KindNode, Name: "a"}}
+	facts.Hosts = []*snapshot.Host{{Name: "a", Residents: true, Disks: nitro(t, []string{volumeA, volumeB}, map[string]int{volumeA: 1})}}
+	if diff := cmp.Diff([]string{"stale-link"}, causesOf(facts)); diff != "" {
+		t.Errorf("findings (-want +got):\n%s", diff)
+	}
+}

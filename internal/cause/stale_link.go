@@ -65,6 +65,7 @@ func linksThatMislead(s *check.Scene, host *snapshot.Host) check.Verdict {
 		}
 		found.Subject, found.Confidence, found.Summary = pathRef(link.Path), finding.Certain, linkMisleads
 		found.Evidence = []finding.Evidence{{Source: link.Path, Text: link.Problem}}
+		tieToCluster(s, &found)
 		verdict.Cases = append(verdict.Cases, found)
 	}
 	return verdict
