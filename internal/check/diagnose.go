@@ -82,6 +82,7 @@ func (s *Scene) onHosts(cause *Cause) []Verdict {
 		)
 		for _, verdict := range found {
 			for i := range verdict.Cases {
+				verdict.Cases[i].OnHost = true
 				// Paths and device numbers repeat from one machine to the next.
 				if c := &verdict.Cases[i]; c.Key != "" {
 					c.Key = host.Name + " " + c.Key

@@ -71,6 +71,8 @@ data. It works with any storage driver.
 		a.lintCommand(),
 		a.postRenderCommand(),
 		a.causesCommand(),
+		a.controllerCommand(),
+		a.agentCommand(),
 		a.helperCommand(),
 	)
 	return root

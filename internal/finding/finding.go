@@ -70,6 +70,8 @@ type Finding struct {
 	Location *snapshot.Location `json:"location,omitempty"`
 	// Mend is set if an edit of the manifest's strategy would end the trouble.
 	Mend *Mend `json:"-"`
+	// OnHost is true if a check of a node's own half found it.
+	OnHost bool `json:"-"`
 	// Node is the one that its case is about, if any.
 	Node string `json:"-"`
 	// Variant says which form a cause takes, if it has several and the evidence shows which.

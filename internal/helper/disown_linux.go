@@ -14,12 +14,12 @@ import (
 	"github.com/unmoor/unmoor/mount"
 )
 
-// disownWorkers moves the workers that outlived their calls to PID 1's cgroups.
+// DisownWorkers moves the workers that outlived their calls to PID 1's cgroups.
 //
 // They have been killed, but wait in the kernel for a hung filesystem. They run no more code, and end
 // when it answers or is aborted. Left in the pod's cgroups, they would keep the runtime from
 // removing the container, and the helper would pass for a pod that holds the mount.
-func disownWorkers() {
+func DisownWorkers() {
 	pids, _ := procfs.PIDs() // whatever fails here, the pod is still deleted
 	stuck := slices.DeleteFunc(pids, func(pid int) bool { return procfs.Command(pid) != worker.ProcessName || !isChild(pid) })
 	if len(stuck) == 0 {

@@ -21,6 +21,18 @@ const (
 
 // Serve is the program of a helper pod. It answers the requests that arrive on in, until they end.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	if err := settleOnNode(appName); err != nil {
+		return err
+	}
+	s := &server{
+		access: func(quarantine string) node.Access { return node.Local{Quarantine: quarantine} },
+		idle:   DisownWorkers,
+	}
+	return s.serve(ctx, in, out)
+}
+
+// settleOnNode returns once the program runs in the node's mount namespace, under the given name.
+func settleOnNode(name string) error {
 	if os.Getpid() == 1 {
 		// It would take its container for a node with no mounts.
 		return errors.New("the helper cannot see the node's processes: its pod needs hostPID")
@@ -34,12 +46,28 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("the helper cannot enter the node's mount namespace, which takes a privileged pod: %w", err)
 	}
-	_ = os.WriteFile("/proc/self/comm", []byte(appName), 0) // or else it is named after a descriptor
-	s := &server{
-		access: func(quarantine string) node.Access { return node.Local{Quarantine: quarantine} },
-		idle:   disownWorkers,
+	_ = os.WriteFile("/proc/self/comm", []byte(name), 0) // or else it is named after a descriptor
+	return nil
+}
+
+// EnterNode moves a pod's program into the node's mount namespace, by starting it again.
+// It returns a path there for one folder of the pod's own.
+func EnterNode(name, folder string) (string, error) {
+	const variable = "UNMOOR_KEPT_FOLDER"
+	fd, err := strconv.Atoi(os.Getenv(variable))
+	if err != nil {
+		if fd, err = unix.Open(folder, unix.O_PATH|unix.O_DIRECTORY, 0); err != nil {
+			return "", &os.PathError{Op: "open", Path: folder, Err: err}
+		}
+		if err := os.Setenv(variable, strconv.Itoa(fd)); err != nil {
+			return "", err
+		}
 	}
-	return s.serve(ctx, in, out)
+	if err := settleOnNode(name); err != nil {
+		return "", err
+	}
+	unix.CloseOnExec(fd) // workers have no need of it
+	return "/proc/self/fd/" + strconv.Itoa(fd), nil
 }
 
 // enter starts this program again in PID 1's mount namespace, and returns only if it cannot.

@@ -12,3 +12,11 @@ import (
 func Serve(context.Context, io.Reader, io.Writer) error {
 	return errors.New("the helper works on a node's mounts, and runs only on Linux")
 }
+
+// EnterNode needs Linux.
+func EnterNode(string, string) (string, error) {
+	return "", errors.New("the agent works on a node's mounts, and runs only on Linux")
+}
+
+// DisownWorkers has nothing to do off Linux.
+func DisownWorkers() {}

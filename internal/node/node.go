@@ -10,6 +10,7 @@ import (
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/host"
 	"github.com/unmoor/unmoor/teardown"
 )
 
@@ -53,6 +54,8 @@ type Local struct {
 	Quarantine string
 	// HungAfter is how long a FUSE daemon must be silent before its connection is ended. The default is 12 s.
 	HungAfter time.Duration
+	// Memory, if set, keeps repeated looks from each leaving a probe on a hung mount.
+	Memory *host.Memory
 }
 
 var _ Access = Local{}

@@ -14,11 +14,6 @@ import (
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
-var apiVersions = map[snapshot.Kind]string{
-	snapshot.KindDeployment: "apps/v1", snapshot.KindReplicaSet: "apps/v1", snapshot.KindStatefulSet: "apps/v1",
-	snapshot.KindDaemonSet: "apps/v1", snapshot.KindAttachment: "storage.k8s.io/v1",
-}
-
 // announce leaves an Event on what the step changed, and on what the user came for: a
 // pod that is about to go takes its events out of sight, and its claim and workload stay.
 func (r *Runner) announce(ctx context.Context, step finding.Step, reason string) {
@@ -41,7 +36,7 @@ func (r *Runner) announce(ctx context.Context, step finding.Step, reason string)
 		_, err := r.Client.CoreV1().Events(cmp.Or(object.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
 			ObjectMeta: metav1.ObjectMeta{GenerateName: "unmoor-"},
 			InvolvedObject: corev1.ObjectReference{
-				APIVersion: cmp.Or(apiVersions[object.Kind], "v1"), Kind: string(object.Kind),
+				APIVersion: object.Kind.APIVersion(), Kind: string(object.Kind),
 				Namespace: object.Namespace, Name: object.Name, UID: types.UID(object.UID),
 			},
 			Type: corev1.EventTypeNormal, Reason: reason, Message: r.cause + ": " + step.Summary,

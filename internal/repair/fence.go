@@ -89,7 +89,7 @@ func (r *Runner) listen(ctx context.Context, node string) (waiting string, err e
 // is off, and its Lease is still. It does not wait for the Lease, since the guard's look would grow old.
 func (r *Runner) stillOff(ctx context.Context, scene *check.Scene, name string) error {
 	if v := r.quiet[name]; time.Since(v.off) > offFor {
-		if err := r.Fence(ctx, machineOf(scene, name)); ctx.Err() != nil {
+		if err := r.Fence(ctx, MachineOf(scene, name)); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			return refuse("nothing shows that %s is off: %v", name, err)
@@ -103,7 +103,8 @@ func (r *Runner) stillOff(ctx context.Context, scene *check.Scene, name string) 
 	return err
 }
 
-func machineOf(s *check.Scene, name string) fence.Machine {
+// MachineOf returns what a fence check is told of a node.
+func MachineOf(s *check.Scene, name string) fence.Machine {
 	m := fence.Machine{Node: name}
 	if node := s.Nodes.Get("", name); node != nil {
 		m.ProviderID = node.ProviderID

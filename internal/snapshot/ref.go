@@ -42,6 +42,20 @@ const (
 	KindInput Kind = "Input"
 )
 
+// APIVersion returns the group and version of a built-in kind that a plan can name, and nothing for any other.
+func (k Kind) APIVersion() string {
+	switch k {
+	case KindPod, KindClaim, KindVolume, KindNode, KindReplicationController, "Namespace":
+		return "v1"
+	case KindDeployment, KindReplicaSet, KindStatefulSet, KindDaemonSet:
+		return "apps/v1"
+	case KindAttachment:
+		return "storage.k8s.io/v1"
+	default:
+		return ""
+	}
+}
+
 // Ref names one thing. In text the namespace is often not shown, and is then empty.
 type Ref struct {
 	Kind      Kind   `json:"kind"`

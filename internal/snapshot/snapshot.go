@@ -50,6 +50,26 @@ func New() *Snapshot {
 	return &Snapshot{Listed: map[Kind]bool{}}
 }
 
+// MetaOf returns what is known of a pod, claim, volume, attachment, node or Deployment, or nil.
+func (s *Snapshot) MetaOf(ref Ref) *Meta {
+	switch ref.Kind {
+	case KindPod:
+		return s.Pods.metaOf(ref)
+	case KindClaim:
+		return s.Claims.metaOf(ref)
+	case KindVolume:
+		return s.Volumes.metaOf(ref)
+	case KindAttachment:
+		return s.Attachments.metaOf(ref)
+	case KindNode:
+		return s.Nodes.metaOf(ref)
+	case KindDeployment:
+		return s.Deployments.metaOf(ref)
+	default:
+		return nil
+	}
+}
+
 // Witness notes a time that is in the past.
 func (s *Snapshot) Witness(past time.Time) {
 	if !s.Live && past.After(s.Now) {
@@ -89,6 +109,13 @@ func (t *Table[T]) Put(object T) {
 // Get returns the object of that name, or nil if it was not seen.
 func (t *Table[T]) Get(namespace, name string) T {
 	return t.byName[[2]string{namespace, name}]
+}
+
+func (t *Table[T]) metaOf(ref Ref) *Meta {
+	if object, seen := t.byName[[2]string{ref.Namespace, ref.Name}]; seen {
+		return object.meta()
+	}
+	return nil
 }
 
 // Len returns the number of objects.

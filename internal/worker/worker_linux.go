@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -22,6 +23,11 @@ const (
 
 // ErrSilent means that a worker stopped reporting and was abandoned.
 var ErrSilent = errors.New("the worker process stopped answering")
+
+var stranded atomic.Int32
+
+// Stranded counts the workers that were killed, and that the kernel has yet to let die.
+func Stranded() int { return int(stranded.Load()) }
 
 // A Job is work that runs in a worker. Req and Msg must be encodable by gob.
 type Job[Req, Msg any] struct {
@@ -142,6 +148,11 @@ func (p *process) abandon() {
 	select {
 	case <-p.exited:
 	case <-time.After(reapWait):
+		stranded.Add(1)
+		go func() {
+			<-p.exited
+			stranded.Add(-1)
+		}()
 	}
 	closeAll(p.requests, p.replies, p.stderr)
 }

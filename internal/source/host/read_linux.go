@@ -46,7 +46,7 @@ func Read(ctx context.Context, options Options) (*snapshot.Snapshot, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		health, err = probe(groupCtx, found)
+		health, err = probe(groupCtx, found, options.Memory)
 		return err
 	})
 	var disksErr error

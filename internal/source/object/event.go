@@ -17,6 +17,7 @@ type event struct {
 	InvolvedObject eventTarget `json:"involvedObject"`
 	Regarding      eventTarget `json:"regarding"`
 	Reporter       string      `json:"reportingController"`
+	CoreReporter   string      `json:"reportingComponent"`
 	Source         struct {
 		Host      string `json:"host"`
 		Component string `json:"component"`
@@ -41,7 +42,7 @@ type eventTarget struct {
 func (e *event) addTo(d *Decoder, meta snapshot.Meta) {
 	last := cmp.Or(e.Series.LastObservedTime, e.LastTimestamp, e.DeprecatedLastTimestamp, e.EventTime, meta.Created)
 	d.into.Witness(last)
-	if e.Source.Component == snapshot.EventSource || e.Reporter == snapshot.EventSource {
+	if cmp.Or(e.Source.Component, e.Reporter, e.CoreReporter) == snapshot.EventSource {
 		return
 	}
 

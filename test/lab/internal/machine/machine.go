@@ -161,9 +161,18 @@ func Output(cmd *exec.Cmd, label string) (string, error) {
 
 // Dial opens a TCP connection from inside the machine to an IP address and port.
 func (m *Machine) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return onNetwork(m, func() (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp4", address) })
+}
+
+// Listen opens a TCP port inside the machine.
+func (m *Machine) Listen(address string) (net.Listener, error) {
+	return onNetwork(m, func() (net.Listener, error) { return net.Listen("tcp4", address) })
+}
+
+func onNetwork[T any](m *Machine, open func() (T, error)) (none T, err error) {
 	inside, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", m.PID()))
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer inside.Close()
 
@@ -172,16 +181,16 @@ func (m *Machine) Dial(ctx context.Context, address string) (net.Conn, error) {
 	defer runtime.UnlockOSThread()
 	home, err := os.Open("/proc/thread-self/ns/net")
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	defer home.Close()
 	if err := unix.Setns(int(inside.Fd()), unix.CLONE_NEWNET); err != nil {
-		return nil, fmt.Errorf("enter the network of %s: %w", m.Name, err)
+		return none, fmt.Errorf("enter the network of %s: %w", m.Name, err)
 	}
 	defer func() {
 		if err := unix.Setns(int(home.Fd()), unix.CLONE_NEWNET); err != nil {
 			panic(fmt.Sprintf("a thread is stranded in the network of %s: %v", m.Name, err))
 		}
 	}()
-	return new(net.Dialer).DialContext(ctx, "tcp4", address)
+	return open()
 }
