@@ -10,7 +10,7 @@ SCENARIO ?= rollout-deadlock
 IMAGE ?= localhost/unmoor:dev
 ARCH ?= $(shell go env GOARCH)
 
-.PHONY: build image test bench bench-cluster browser docs e2e lab lab-down cluster-tools fmt fmt-check lint vet
+.PHONY: build image test bench bench-cluster browser docs generate e2e lab lab-down cluster-tools fmt fmt-check lint vet
 
 build:
 	go build -o bin/unmoor ./cmd/unmoor
@@ -41,6 +41,11 @@ bench-cluster: cluster-tools
 # Writes docs/causes.md from the causes.
 docs:
 	go test ./internal/report -count 1 -run TestCausesPageIsCurrent -update
+
+# Writes the CRD and the copy methods from the types in api, and the plain manifests from the chart.
+generate: cluster-tools
+	go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 object crd paths=./api/... output:crd:dir=deploy/chart/crds
+	go test -tags e2e ./test/e2e -count 1 -run TestPlainManifestsAreCurrent -update
 
 # Needs root. RUN=regexp picks tests.
 e2e: cluster-tools

@@ -1,6 +1,9 @@
 // Package v1alpha1 is the API group unmoor.io, in which the controller and the agent record what they find.
 //
 // An incident is a record. Editing one makes nothing happen.
+//
+// +groupName=unmoor.io
+// +kubebuilder:object:generate=true
 package v1alpha1
 
 import (
@@ -28,11 +31,24 @@ const (
 )
 
 // A VolumeIncident is one trouble, from when it was found until some time after it has gone.
+// It is a record, and editing it makes nothing happen.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Kind,type=string,JSONPath=.spec.subject.kind,priority=1
+// +kubebuilder:printcolumn:name=Subject,type=string,JSONPath=.spec.subject.name
+// +kubebuilder:printcolumn:name=Resolved,type=string,JSONPath=`.status.conditions[?(@.type=="Resolved")].status`
+// +kubebuilder:printcolumn:name=Healing,type=string,JSONPath=`.status.conditions[?(@.type=="Healing")].reason`
+// +kubebuilder:printcolumn:name=Summary,type=string,JSONPath=.status.summary,priority=1
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=.metadata.creationTimestamp
 type VolumeIncident struct {
-	metav1.TypeMeta   `json:",inline"`
+	metav1.TypeMeta `json:",inline"`
+	// +optional
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
-	Spec   IncidentSpec   `json:"spec"`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an incident is a record, and what it is about cannot be changed"
+	Spec IncidentSpec `json:"spec"`
+	// +optional
 	Status IncidentStatus `json:"status,omitzero"`
 }
 
@@ -54,16 +70,25 @@ type Reference struct {
 
 // IncidentStatus is the finding as last seen, and what was done about it.
 type IncidentStatus struct {
-	Severity   string     `json:"severity,omitempty"`
-	Confidence string     `json:"confidence,omitempty"`
-	Summary    string     `json:"summary,omitempty"`
-	Why        string     `json:"why,omitempty"`
-	Avoid      string     `json:"avoid,omitempty"`
-	Evidence   []Evidence `json:"evidence,omitempty"`
-	Plan       []Step     `json:"plan,omitempty"`
+	Severity   string `json:"severity,omitempty"`
+	Confidence string `json:"confidence,omitempty"`
+	Summary    string `json:"summary,omitempty"`
+	Why        string `json:"why,omitempty"`
+	// Avoid is the tempting fix that loses data.
+	Avoid string `json:"avoid,omitempty"`
+	// Warning is a harm that Kubernetes itself may do while this lasts.
+	Warning  string     `json:"warning,omitempty"`
+	Evidence []Evidence `json:"evidence,omitempty"`
+	// Unseen is what could not be looked at.
+	Unseen []string `json:"unseen,omitempty"`
+	// Plan is for reading. A repair makes its own, from what it sees at the time.
+	Plan []Step `json:"plan,omitempty"`
 	// Fix is the command with which a person can repair it, or learn more.
-	Fix        string             `json:"fix,omitempty"`
-	Outcome    Outcome            `json:"outcome,omitzero"`
+	Fix string `json:"fix,omitempty"`
+	// +optional
+	Outcome Outcome `json:"outcome,omitzero"`
+	// +listType=map
+	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
@@ -88,6 +113,8 @@ type Outcome struct {
 }
 
 // VolumeIncidentList is a list of incidents.
+//
+// +kubebuilder:object:root=true
 type VolumeIncidentList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`

@@ -12,6 +12,19 @@ heal:
   namespaceSelector: ""
   # How long a workload is given to come back.
   timeout: 5m
+  # The controller may start privileged helper pods, as fix does. Without them it evicts no pod from a
+  # dead mount, attaches no absent disk again, releases no dangling one, and leaves its taint on a node that is back.
+  helperPods: true
+  # The folder on each node that takes stray files.
+  quarantine: /var/lib/unmoor/quarantine
+
+breaker:
+  # How often one workload may be given one repair within an hour.
+  maxRepeats: 3
+  # How many repairs the controller, or one agent, may begin in a minute, after the first ten.
+  repairsPerMinute: 3
+  # Healing stops while more than one node, and more than this share of them, look lost.
+  maxLostPercent: 20
 
 # How long a state must last to count as stuck.
 stuckAfter: 30s
@@ -21,27 +34,27 @@ keepIncidents: 24h
 fence:
   # The https address that says whether a machine is off. Without it, no node is ever failed over.
   url: ""
-  # The certificates, in PEM, that vouch for it. Without any, the image's own are used.
+  # The certificates, in PEM, that vouch for it. The image has none of its own.
   caBundle: ""
 
 rbac:
+  # The roles, and the admission policies that narrow them.
   create: true
 serviceAccount:
+  # Otherwise, make RELEASE-controller and RELEASE-agent yourself.
   create: true
 
 controller:
-  replicas: 1
+  # One leads. The other takes over when the first's node is the one that is lost.
+  replicas: 2
   resources:
     requests: {cpu: 20m, memory: 64Mi}
   nodeSelector: {kubernetes.io/os: linux}
-  # It has to leave a lost node sooner than the pods that it is to rescue.
-  tolerations:
-    - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 10}
+  tolerations: []
   priorityClassName: ""
 
 agent:
   enabled: true
-  quarantine: /var/lib/unmoor/quarantine
   resources:
     requests: {cpu: 10m, memory: 64Mi}
   nodeSelector: {kubernetes.io/os: linux}

@@ -38,6 +38,7 @@ var _ = register(check.Cause{
 		Without: recordedElsewhere + `|docker|podman|prune`,
 	}),
 	Attachment: danglingInState,
+	NeedsNodes: true,
 })
 
 func danglingInText(s *check.Scene, c *check.Case) bool {

@@ -28,6 +28,7 @@ var _ = register(check.Cause{
 	Stage:      check.Mount,
 	Absorbs:    []string{"operation-pending"},
 	Attachment: deviceInState,
+	NeedsNodes: true,
 	Signatures: refined(deviceNotFound, tellApart, append([]check.Signature{
 		{
 			Pattern:    `expect device path as a lun number(?:, instead got: (?P<given>/[^\s(]*))?`,

@@ -36,6 +36,8 @@ type Cause struct {
 	Explains []string
 	// Symptom marks a cause that yields to any other about the same pod.
 	Symptom bool
+	// NeedsNodes marks a cause that shows in the cluster's objects, and whose plan rests on a look at nodes.
+	NeedsNodes bool
 
 	// Stage is the step that fails, so that its later success cancels a message.
 	Stage      Stage

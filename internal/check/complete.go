@@ -15,6 +15,7 @@ import (
 func (s *Scene) Complete(cause *Cause, c Case) finding.Finding {
 	f := c.Finding
 	f.Cause, f.Harming, f.Node = cause.ID, cause.Harming, safetext.Line(c.About.Node)
+	f.NeedsNodes = cause.NeedsNodes
 	f.Severity = cmp.Or(f.Severity, cause.Severity, finding.Error)
 	f.Outlook = cmp.Or(f.Outlook, cause.Outlook, finding.Act)
 	f.Link = cmp.Or(f.Link, cause.Link, s.failedStage(cause, c.Message).link())

@@ -27,6 +27,8 @@ type Settings struct {
 	FenceCheck bool
 	// Released are the nodes on which, the operator vouches, nothing uses a dangling disk.
 	Released []string
+	// Leaving is true while unmoor is being uninstalled.
+	Leaving bool
 }
 
 // HelperFlags returns the user's own, or a place for them.

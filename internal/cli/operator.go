@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -14,60 +15,73 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/fence"
 	"github.com/unmoor/unmoor/internal/helper"
-	"github.com/unmoor/unmoor/internal/node"
 	"github.com/unmoor/unmoor/internal/operator"
-	"github.com/unmoor/unmoor/internal/source/host"
 	"github.com/unmoor/unmoor/teardown"
 )
+
+// accountFolder is where a pod has the token of its service account.
+const accountFolder = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+var errNotInAPod = errors.New("this runs in a pod: install it with the chart in deploy/chart")
 
 // operatorFlags belong to the controller and the agent.
 type operatorFlags struct {
 	operator.Options
-	allow    allowFlag
 	selector string
 }
 
 func (o *operatorFlags) bind(flags *pflag.FlagSet) {
 	flags.StringVarP(&o.Namespace, "namespace", "n", "unmoor", "unmoor's own `NAMESPACE`, which takes the incidents that are about no other")
-	flags.Var(&o.allow, "allow", "carry out plans of this risk unasked: safe, disruptive or lossy; without it, only observe")
+	flags.Var((*allowFlag)(&o.Policy.Allow), "allow", "carry out plans of this risk unasked: safe, disruptive or lossy; without it, only observe")
 	flags.StringVar(&o.selector, "namespace-selector", "", "heal only in the namespaces with these `LABELS`")
 	flags.DurationVar(&o.StuckAfter, "stuck-after", check.DefaultStuckAfter, "how long a state must last to count as stuck")
 	flags.DurationVar(&o.Timeout, "timeout", defaultTimeout, "how long to wait for a workload to come back")
-	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics")
-	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "where to serve /healthz and /readyz")
+	flags.IntVar(&o.Limits.MaxRepeats, "max-repeats", 3, "how often one workload may be given one repair within an hour")
+	flags.IntVar(&o.Limits.RepairsPerMinute, "repairs-per-minute", 3, "how many repairs may begin in a minute, after the first ten")
+	flags.StringVar(&o.Image, "image", "", "unmoor's own `IMAGE`, for helper pods and suggested commands")
+	flags.BoolVar(&o.HelperPods, "helper-pods", false, "the controller starts helper pods for the repairs that need both a node and the cluster")
+	flags.StringVar(&o.Quarantine, "quarantine", teardown.DefaultQuarantine, "the `FOLDER` on a node that takes stray files")
+	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", "the `ADDRESS` of /metrics")
+	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "the `ADDRESS` of /healthz and /readyz")
 }
 
-// accountFolder is where a pod has the token of its service account.
-const accountFolder = "/var/run/secrets/kubernetes.io/serviceaccount"
-
-func inAPod(*cobra.Command, []string) error {
-	if os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return errors.New("this runs in a pod, and is installed with the chart in deploy/chart")
+func (o *operatorFlags) check() (err error) {
+	switch o.Policy.Namespaces, err = labels.Parse(o.selector); {
+	case err != nil:
+		return fmt.Errorf("cannot use --namespace-selector: %w", err)
+	case o.HelperPods && o.Image == "":
+		return errors.New("--helper-pods needs --image")
+	case !path.IsAbs(o.Quarantine):
+		return errors.New("--quarantine is a folder on the node, and must be an absolute path")
+	case o.Limits.MaxRepeats < 1 || o.Limits.RepairsPerMinute < 1:
+		return errors.New("--max-repeats and --repairs-per-minute must be at least 1; to make no repairs, leave out --allow")
 	}
 	return nil
 }
 
-// operatorOptions is given the path at which the pod's accountFolder can be read.
-func (a *app) operatorOptions(flags operatorFlags, account string) (o operator.Options, err error) {
-	o = flags.Options
-	if o.Policy.Namespaces, err = labels.Parse(flags.selector); err != nil {
-		return o, fmt.Errorf("cannot use --namespace-selector: %w", err)
-	}
-	o.Config = &rest.Config{
+// podConfig is given the path at which the pod's accountFolder can be read.
+func podConfig(account string) *rest.Config {
+	return &rest.Config{
 		Host:            "https://" + net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")),
 		BearerTokenFile: account + "/token", TLSClientConfig: rest.TLSClientConfig{CAFile: account + "/ca.crt"},
-		QPS: 50, Burst: 100,
 	}
-	o.Policy.Allow, o.Log = flags.allow, logr.FromSlogHandler(slog.NewJSONHandler(a.Err, nil))
+}
+
+func inAPod() bool { return os.Getenv("KUBERNETES_SERVICE_HOST") != "" }
+
+// connect also sends every library's log to standard error, as JSON.
+func (a *app) connect(o *operator.Options, config *rest.Config) {
+	config.QPS, config.Burst = 50, 100
+	o.Config, o.Log = config, logr.FromSlogHandler(slog.NewJSONHandler(a.Err, nil))
 	klog.SetLogger(o.Log)
 	runtimelog.SetLogger(o.Log)
-	return o, nil
 }
 
 // stopped makes a clean end of SIGTERM, which is how a pod is asked to go.
@@ -78,65 +92,86 @@ func stopped(ctx context.Context, err error) error {
 	return err
 }
 
+type controllerFlags struct {
+	operatorFlags
+	keep                          time.Duration
+	kubeconfig, uninstall         string
+	fenceURL, fenceCA, fenceToken string
+}
+
 func (a *app) controllerCommand() *cobra.Command {
-	var flags operatorFlags
-	var keep time.Duration
-	var fenceURL, fenceCA, fenceToken string
+	var f controllerFlags
 	cmd := &cobra.Command{
-		Use:     "controller",
-		Short:   "Watch the cluster from inside it, record incidents, and heal what is allowed",
-		Args:    cobra.NoArgs,
-		PreRunE: inAPod,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			options, err := a.operatorOptions(flags, accountFolder)
-			if err != nil {
-				return err
-			}
-			if fenceURL != "" {
-				service, err := fence.NewService(fenceURL, fenceCA, fenceToken)
-				if err != nil {
-					return fmt.Errorf("cannot use the fence check: %w", err)
-				}
-				options.Fence = service.Off
-			}
-			return stopped(cmd.Context(), operator.RunController(cmd.Context(), options, keep))
-		},
+		Use:   "controller",
+		Short: "Watch the cluster from inside it, record incidents, and heal what is allowed",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return a.runController(cmd.Context(), f) },
 	}
-	flags.bind(cmd.Flags())
-	cmd.Flags().DurationVar(&keep, "keep-incidents", 24*time.Hour, "how long a resolved incident stays")
-	cmd.Flags().StringVar(&fenceURL, "fence-url", "", "the https `URL` that says whether a machine is off")
-	cmd.Flags().StringVar(&fenceCA, "fence-ca", "", "a `FILE` with the certificates that vouch for it")
-	cmd.Flags().StringVar(&fenceToken, "fence-token", "", "a `FILE` with a bearer token to send to it")
+	flags := cmd.Flags()
+	f.bind(flags)
+	flags.IntVar(&f.Limits.MaxLostPercent, "max-lost-percent", 20, "stop healing while more than one node, and more than this share of them, look lost")
+	flags.DurationVar(&f.keep, "keep-incidents", 24*time.Hour, "how long a resolved incident stays")
+	flags.StringVar(&f.fenceURL, "fence-url", "", "the https `URL` that says whether a machine is off")
+	flags.StringVar(&f.fenceCA, "fence-ca", "", "a `FILE` with the certificates that vouch for it")
+	flags.StringVar(&f.fenceToken, "fence-token", "", "a `FILE` with a bearer token to send to it")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "run outside the cluster, with this `FILE`")
+	flags.StringVar(&f.uninstall, "uninstall", "", "stop the controller's `DEPLOYMENT`, finish or take back what it began, and exit")
 	return cmd
 }
 
+func (a *app) runController(ctx context.Context, f controllerFlags) error {
+	err := f.check()
+	if err != nil {
+		return err
+	}
+	if f.fenceURL != "" {
+		service, err := fence.NewService(f.fenceURL, f.fenceCA, f.fenceToken)
+		if err != nil {
+			return fmt.Errorf("cannot use the fence check: %w", err)
+		}
+		f.Fence = service.Off
+	}
+	config := podConfig(accountFolder)
+	if f.kubeconfig != "" {
+		if config, err = clientcmd.BuildConfigFromFlags("", f.kubeconfig); err != nil {
+			return fmt.Errorf("cannot use the kubeconfig: %w", err)
+		}
+	} else if !inAPod() {
+		return errNotInAPod
+	}
+	a.connect(&f.Options, config)
+	if f.uninstall != "" {
+		const withinHelmsTimeout = 4 * time.Minute
+		return operator.Leave(ctx, f.Options, f.uninstall, withinHelmsTimeout)
+	}
+	return stopped(ctx, operator.RunController(ctx, f.Options, f.keep))
+}
+
 func (a *app) agentCommand() *cobra.Command {
-	var flags operatorFlags
+	var f operatorFlags
 	var name string
-	local := node.Local{Memory: new(host.Memory)}
 	cmd := &cobra.Command{
-		Use:     "agent",
-		Short:   "Watch one node from a pod on it, record incidents, and heal what is allowed",
-		Args:    cobra.NoArgs,
-		PreRunE: inAPod,
+		Use:   "agent",
+		Short: "Watch one node from a pod on it, record incidents, and heal what is allowed",
+		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if name == "" {
+			switch err := f.check(); {
+			case err != nil:
+				return err
+			case !inAPod():
+				return errNotInAPod
+			case name == "":
 				return errors.New("--node must name the node that this runs on")
 			}
 			account, err := helper.EnterNode("unmoor-agent", accountFolder)
 			if err != nil {
 				return err
 			}
-			options, err := a.operatorOptions(flags, account)
-			if err != nil {
-				return err
-			}
-			defer helper.DisownWorkers()
-			return stopped(cmd.Context(), operator.RunAgent(cmd.Context(), options, name, local))
+			a.connect(&f.Options, podConfig(account))
+			return stopped(cmd.Context(), operator.RunAgent(cmd.Context(), f.Options, name))
 		},
 	}
-	flags.bind(cmd.Flags())
-	cmd.Flags().StringVar(&name, "node", os.Getenv("NODE_NAME"), "the `NAME` of this node")
-	cmd.Flags().StringVar(&local.Quarantine, "quarantine", teardown.DefaultQuarantine, "the `FOLDER` on the node that takes stray files")
+	f.bind(cmd.Flags())
+	cmd.Flags().StringVar(&name, "node", "", "the `NAME` of this node")
 	return cmd
 }

@@ -3,6 +3,7 @@ package examine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/unmoor/unmoor/internal/cause"
@@ -21,7 +22,12 @@ type Examiner struct {
 	Nodes node.Access
 	// Leave, if set, is told of a node that a look at the whole cluster has finished with.
 	Leave func(node string)
+	// MostNodes, if set, is how many nodes one look may visit.
+	MostNodes int
 }
+
+// ErrTooManyNodes means that a look would have had to visit more than [Examiner.MostNodes].
+var ErrTooManyNodes = errors.New("too many nodes would have to be visited")
 
 // Result is a scene, and the live nodes that should have been in it and could not be reached.
 type Result struct {
@@ -45,6 +51,8 @@ func (e *Examiner) Look(ctx context.Context, scope cluster.Scope) (Result, error
 			return Result{}, err
 		} else if len(names) == 0 {
 			break
+		} else if e.MostNodes > 0 && len(visits)+len(names) > e.MostNodes {
+			return Result{}, ErrTooManyNodes
 		}
 		visits = append(visits, e.visit(ctx, scene, names)...)
 		var hosts []*snapshot.Host

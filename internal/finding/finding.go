@@ -72,6 +72,8 @@ type Finding struct {
 	Mend *Mend `json:"-"`
 	// OnHost is true if a check of a node's own half found it.
 	OnHost bool `json:"-"`
+	// NeedsNodes is true if the cluster's half shows it, and a plan rests on a look at nodes.
+	NeedsNodes bool `json:"-"`
 	// Node is the one that its case is about, if any.
 	Node string `json:"-"`
 	// Variant says which form a cause takes, if it has several and the evidence shows which.

@@ -149,6 +149,15 @@ func (p Plan) Needs(allowed []Risk) []Risk {
 	return missing
 }
 
+// Split returns the steps up to the last that may change something, and the waits that follow.
+func (p Plan) Split() (changes, waits Plan) {
+	end := len(p)
+	for end > 0 && (p[end-1].Action == AwaitGone || p[end-1].Action == AwaitWorkload) {
+		end--
+	}
+	return p[:end], p[end:]
+}
+
 // Workload returns the first workload that the plan brings back, if any.
 func (p Plan) Workload() snapshot.Ref {
 	for _, step := range p {

@@ -20,6 +20,9 @@ import (
 // when it answers or is aborted. Left in the pod's cgroups, they would keep the runtime from
 // removing the container, and the helper would pass for a pod that holds the mount.
 func DisownWorkers() {
+	if worker.Stranded() == 0 {
+		return
+	}
 	pids, _ := procfs.PIDs() // whatever fails here, the pod is still deleted
 	stuck := slices.DeleteFunc(pids, func(pid int) bool { return procfs.Command(pid) != worker.ProcessName || !isChild(pid) })
 	if len(stuck) == 0 {

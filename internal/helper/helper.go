@@ -8,6 +8,8 @@ type Options struct {
 	Namespace           string
 	// Quarantine is a folder on the node, or empty for the usual one.
 	Quarantine string
+	// Labels go on each pod.
+	Labels map[string]string
 	// Progress is told what is being waited for.
 	Progress func(string)
 }

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // Command is the hidden command that a helper pod runs.
@@ -46,7 +47,7 @@ func (p *Pods) spec(podName, nodeName string) *corev1.Pod {
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: podName, Namespace: p.options.Namespace,
-			Labels: map[string]string{appLabel: appName, "app.kubernetes.io/managed-by": "unmoor"},
+			Labels: labels.Merge(p.options.Labels, labels.Set{appLabel: appName, "app.kubernetes.io/managed-by": "unmoor"}),
 		},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{container},

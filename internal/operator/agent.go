@@ -3,7 +3,7 @@ package operator
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,27 +11,28 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	runtimecontroller "sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/unmoor/unmoor/api/v1alpha1"
 	"github.com/unmoor/unmoor/internal/cause"
+	"github.com/unmoor/unmoor/internal/examine"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/node"
 	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/host"
 )
 
 const (
-	// patrolEvery is the time between looks at a node on which all is well.
-	patrolEvery = time.Minute
+	// patrolEvery is the most time between looks at the node.
+	patrolEvery = 30 * time.Second
 	// lingering is how long past its grace period a pod may take to go before the node is looked at.
-	lingering = 2 * time.Second
+	lingering = time.Second
 )
 
-// ownNode are the actions that change nothing but the node that they run on. An agent has the rights for no others.
-var ownNode = []finding.Action{
+// onOwnNode are the actions that change nothing but the node that they run on. An agent has the rights for no others.
+var onOwnNode = []finding.Action{
 	finding.AbortConnection, finding.ReleaseMount, finding.QuarantineFiles, finding.RebuildRecord, finding.AwaitGone, finding.AwaitWorkload,
 }
 
@@ -42,7 +43,7 @@ type agent struct {
 }
 
 // RunAgent works on the machine that it runs on, which is the named node, until ctx ends.
-func RunAgent(ctx context.Context, o Options, name string, local node.Local) error {
+func RunAgent(ctx context.Context, o Options, name string) error {
 	options := cacheOptions()
 	options.ByObject = map[client.Object]cache.ByObject{&corev1.Pod{}: {Field: fields.OneTermEqualSelector("spec.nodeName", name)}}
 	mgr, err := newManager(o, manager.Options{Cache: options})
@@ -50,42 +51,32 @@ func RunAgent(ctx context.Context, o Options, name string, local node.Local) err
 		return err
 	}
 	a := &agent{troubled: true} // an earlier agent may have left an incident open
-	if a.healer, err = newHealer(o, mgr, "agent"); err != nil {
+	if a.healer, err = newHealer(o, a, byAgent); err != nil {
 		return err
 	}
-	a.examiner.Nodes = local
-	a.examiner.Settings.Helper = a.examiner.Settings.HelperFlags()
-	// The controller records what the cluster's half shows.
-	a.owns = func(_ snapshot.Ref, f finding.Finding) bool { return f.OnHost }
-	a.cannot = func(plan finding.Plan) *decline {
-		if slices.ContainsFunc(plan, func(s finding.Step) bool { return !slices.Contains(ownNode, s.Action) }) {
-			return declined("BeyondTheNode", "The plan changes objects of the cluster, which an agent may not do.")
-		}
+	a.examiner.Nodes = &ownNode{name: name, local: node.Local{Quarantine: o.Quarantine, Memory: new(host.Memory)}}
+	a.examiner.Settings.Helper = a.helperFlags()
+	scope := snapshot.Ref{Kind: snapshot.KindNode, Name: name}
+	loop, err := a.newLoop(mgr, a, 1, func(context.Context) error {
+		a.enqueue(scope)
 		return nil
-	}
-	loop, err := runtimecontroller.NewTyped("node", mgr, runtimecontroller.TypedOptions[snapshot.Ref]{Reconciler: a})
+	})
 	if err != nil {
 		return err
 	}
-	scope := snapshot.Ref{Kind: snapshot.KindNode, Name: name}
 	deleted := func(pod *corev1.Pod, q queue) {
-		if pod.DeletionTimestamp != nil && len(pod.Spec.Volumes) > 0 {
-			time.AfterFunc(time.Until(pod.DeletionTimestamp.Add(lingering)), func() {
-				// The queue keeps only a scope's earliest time, and each pod has its own.
-				if mgr.GetCache().Get(ctx, client.ObjectKeyFromObject(pod), &corev1.Pod{}) == nil {
-					q.Add(scope)
-				}
-			})
+		if pod.DeletionTimestamp == nil || len(pod.Spec.Volumes) == 0 {
+			return
 		}
+		// The queue keeps only a scope's earliest time, and each pod has its own.
+		time.AfterFunc(time.Until(pod.DeletionTimestamp.Add(lingering)), func() {
+			var now corev1.Pod
+			if mgr.GetCache().Get(ctx, client.ObjectKeyFromObject(pod), &now) == nil && now.UID == pod.UID {
+				q.Add(scope)
+			}
+		})
 	}
-	metrics.Registry.MustRegister(recoveries, repairs, refusals)
-	if err := errors.Join(
-		loop.Watch(source.TypedKind(mgr.GetCache(), &corev1.Pod{}, changes(deleted, func(*corev1.Pod, queue) {}))),
-		loop.Watch(source.TypedFunc[snapshot.Ref](func(_ context.Context, q queue) error {
-			q.Add(scope)
-			return nil
-		})),
-	); err != nil {
+	if err := loop.Watch(source.TypedKind(mgr.GetCache(), &corev1.Pod{}, changes(deleted, func(*corev1.Pod, queue) {}))); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)
@@ -108,5 +99,45 @@ func (a *agent) Reconcile(ctx context.Context, scope snapshot.Ref) (reconcile.Re
 	if a.troubled = err != nil || again > 0; err != nil {
 		return reconcile.Result{}, err
 	}
-	return reconcile.Result{RequeueAfter: min(cmp.Or(again, patrolEvery), patrolEvery)}, nil
+	return reconcile.Result{RequeueAfter: cmp.Or(again, patrolEvery)}, nil
+}
+
+func passedOn(incident *v1alpha1.VolumeIncident) bool {
+	return incident.Labels[reporterLabel] == byAgent && incident.Labels[keeperLabel] == byController
+}
+
+// survey leaves what the cluster's half shows to the controller, and so too what has been passed on to it.
+func (a *agent) survey(ctx context.Context, scope snapshot.Ref, open []v1alpha1.VolumeIncident, _ jobs) (survey, error) {
+	s, err := surveyWith(ctx, &a.examiner, scope)
+	if err != nil {
+		return s, err
+	} else if s.scene != nil && len(s.scene.Hosts) == 0 {
+		// That must not pass for a node with nothing wrong.
+		return s, fmt.Errorf("cannot look at the node: %v", s.scene.Unseen)
+	}
+	s.unjudged = passedOn
+	s.keep(func(f finding.Finding) bool {
+		return f.OnHost && !slices.ContainsFunc(open, func(i v1alpha1.VolumeIncident) bool { return passedOn(&i) && isAbout(&i, f) })
+	})
+	if len(s.findings) > 0 {
+		s.lookAgain(patrolEvery) // an old trouble must not delay the finding of a new one
+	}
+	return s, nil
+}
+
+// passOn gives the controller an incident whose plan changes objects. The controller takes only the hint, and looks for itself.
+func (a *agent) passOn(ctx context.Context, incident *v1alpha1.VolumeIncident, plan finding.Plan) (*decline, error) {
+	const why = "The plan changes objects of the cluster, which an agent may not do."
+	switch {
+	case !slices.ContainsFunc(plan, func(s finding.Step) bool { return !slices.Contains(onOwnNode, s.Action) }):
+		return nil, nil
+	case !a.HelperPods:
+		return declined("BeyondTheNode", why+" The controller could, but heal.helperPods is off."), nil
+	}
+	return declined("PassedOn", why+" The controller has been asked to look."),
+		a.incidents.relabel(ctx, incident, func(labels map[string]string) { labels[keeperLabel] = byController })
+}
+
+func (a *agent) examinerFor(finding.Finding) (*examine.Examiner, func(), error) {
+	return &a.examiner, func() {}, nil
 }

@@ -1,46 +1,72 @@
 package operator
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
 )
+
+// Limits say when the trouble is too big for repairs that nobody watches.
+type Limits struct {
+	// MaxRepeats is how often one workload may need one repair within an hour.
+	MaxRepeats int
+	// RepairsPerMinute is the lasting rate, after a first burst.
+	RepairsPerMinute int
+	// MaxLostPercent of the nodes may look lost at once, and always one.
+	MaxLostPercent int
+}
 
 const (
-	// A repair that was needed mostRepeats times within repeatWindow does not last, and a person should look.
-	mostRepeats  = 3
 	repeatWindow = time.Hour
+	repairBurst  = 10
 
-	repairEvery = 20 * time.Second
-	repairBurst = 10
-
-	// staleAfter is twice the time in which every live node renews its Lease.
+	// A live node renews its Lease every ten seconds. Nodes that were lost together become overdue
+	// one by one, so each counts from its first missed renewal.
+	lostAfter  = 12 * time.Second
 	staleAfter = 20 * time.Second
-	// mostLostPercent of the nodes may look lost at once, and always one.
-	mostLostPercent = 20
 )
 
-// A breaker stops repairs when the trouble looks bigger than they are for.
+// A breaker keeps repairs from starting.
 type breaker struct {
+	Limits
 	now     func() time.Time
 	limiter *rate.Limiter
 
 	mu      sync.Mutex
 	repairs map[string][]time.Time
-	// heard has, by node, when its Lease was last seen to change. It is nil for the agent, which does not watch them.
+	// heard has, by node, when its Lease was last renewed. It is nil unless the Leases are watched.
 	heard map[string]time.Time
+	// Renewals have come in without a break from steadySince to latest.
+	steadySince, latest time.Time
 }
 
-func newBreaker(now func() time.Time) *breaker {
-	return &breaker{now: now, limiter: rate.NewLimiter(rate.Every(repairEvery), repairBurst), repairs: map[string][]time.Time{}}
+func newBreaker(limits Limits, now func() time.Time) *breaker {
+	limiter := rate.NewLimiter(rate.Limit(limits.RepairsPerMinute)/60, repairBurst)
+	return &breaker{Limits: limits, now: now, limiter: limiter, repairs: map[string][]time.Time{}}
 }
 
-func (b *breaker) hear(node string) {
+func (b *breaker) hear(node string, at time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.heard[node] = b.now()
+	b.heard[node] = at
+	if b.now().Sub(b.latest) >= lostAfter {
+		b.steadySince = b.now()
+	}
+	b.latest = b.now()
+}
+
+// missed reports whether the node has been silent that long while the others were heard, and so could have been heard too.
+func (b *breaker) missed(node string, patience time.Duration) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	now := b.now()
+	return now.Sub(b.latest) < lostAfter && now.Sub(b.steadySince) >= patience && now.Sub(b.heard[node]) >= patience
 }
 
 func (b *breaker) forget(node string) {
@@ -49,39 +75,45 @@ func (b *breaker) forget(node string) {
 	delete(b.heard, node)
 }
 
-// silentFor is zero for a node that has no Lease.
-func (b *breaker) silentFor(node string) time.Duration {
+func (b *breaker) lastHeard(node string) (at time.Time, hasLease bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if last, known := b.heard[node]; known {
-		return b.now().Sub(last)
-	}
-	return 0
+	at, hasLease = b.heard[node]
+	return at, hasLease
 }
 
 // open says why no repair at all may begin.
-func (b *breaker) open(overdue time.Duration) *decline {
+func (b *breaker) open() *decline {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	lost, fresh := 0, false
+	now, lost, fresh := b.now(), 0, false
 	for _, last := range b.heard {
-		if b.now().Sub(last) >= overdue {
+		if now.Sub(last) >= lostAfter {
 			lost++
 		}
-		fresh = fresh || b.now().Sub(last) < staleAfter
+		fresh = fresh || now.Sub(last) < staleAfter
 	}
 	switch {
 	case b.heard == nil:
 	case !fresh:
-		return declined("StaleView", "No node's Lease has been seen to change for %s, so unmoor's own view of the cluster may be stale.", staleAfter)
-	case lost > max(1, len(b.heard)*mostLostPercent/100):
-		return declined("ManyNodesLost", "%d of %d nodes look lost at once, which is more likely a fault of the network.", lost, len(b.heard))
+		return declinedForNow("StaleView", "No node's Lease has been seen to change for %s, so unmoor's own view of the cluster may be stale.", staleAfter)
+	case lost > max(1, len(b.heard)*b.MaxLostPercent/100):
+		return declinedForNow("ManyNodesLost", "%d of %d nodes look lost at once, which may be a fault of the network.", lost, len(b.heard))
 	}
 	return nil
 }
 
+// repeatKey is the same each time that one workload needs one repair.
+func repeatKey(f finding.Finding) string {
+	return f.Cause + " " + cmp.Or(f.Plan.Workload(), f.Subject).String()
+}
+
 // admit says why this repair may not begin now. If it may, that counts against the rate.
-func (b *breaker) admit(repair string) *decline {
+func (b *breaker) admit(f finding.Finding) *decline {
+	// Only a rollout that unmoor left half-way has its Deployment for a subject. Its workload is down.
+	if f.Subject.Kind == snapshot.KindDeployment {
+		return nil
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for key, times := range b.repairs {
@@ -89,18 +121,18 @@ func (b *breaker) admit(repair string) *decline {
 			delete(b.repairs, key)
 		}
 	}
-	if len(b.repairs[repair]) >= mostRepeats {
-		return declined("KeepsComingBack", "This repair has been made %d times within %s.", mostRepeats, repeatWindow)
+	if len(b.repairs[repeatKey(f)]) >= b.MaxRepeats {
+		return declined("KeepsComingBack", "This repair has been made %d times within an hour.", b.MaxRepeats)
 	}
 	if !b.limiter.AllowN(b.now(), 1) {
-		return declined("RateLimited", "Many repairs have just been begun. This one waits its turn.")
+		return declinedForNow("RateLimited", "Many repairs have just been begun. This one waits its turn.")
 	}
 	return nil
 }
 
 // made counts a repair that changed something.
-func (b *breaker) made(repair string) {
+func (b *breaker) made(f finding.Finding) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.repairs[repair] = append(b.repairs[repair], b.now())
+	b.repairs[repeatKey(f)] = append(b.repairs[repeatKey(f)], b.now())
 }

@@ -1,46 +1,52 @@
 package operator
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unmoor/unmoor/api/v1alpha1"
+	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
 const (
-	// scopeLabel is on an incident for as long as it is open, with a hash of who looks at what. reporterLabel stays.
-	scopeLabel    = "unmoor.io/open-scope"
+	// scopeLabel is on an incident for as long as it is open, with a hash of its scope.
+	scopeLabel = "unmoor.io/open-scope"
+	// reporterLabel says who opened an incident, and keeperLabel who looks after it now.
 	reporterLabel = "unmoor.io/reporter"
+	keeperLabel   = "unmoor.io/keeper"
 
-	// mostEvents bounds the pods that hear of one incident.
-	mostEvents = 10
+	byController = "controller"
+	byAgent      = "agent"
+
+	// mostLines bounds each list, since a node's trouble may name every pod on it.
+	mostLines = 50
+
+	forcedDetach = "Do not force-delete this node's pods, or the Node, while the machine may be running. Six minutes after a pod " +
+		"has gone, Kubernetes itself detaches its disk by force and gives it to another node, even if this one still writes to it. " +
+		"unmoor cannot prevent that; the controller manager's --disable-force-detach-on-timeout does."
 )
 
-// incidents keeps the records of one reporter: the controller, or an agent.
+// incidents keeps the records of one reporter.
 type incidents struct {
-	client client.Client
-	events events.EventRecorder
+	api client.Client
+	log logr.Logger
 	// home is the namespace of the incidents that are about no other.
 	home, reporter string
-}
-
-func hash(parts ...any) string {
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendln(nil, parts...)))
+	// announced has, by key, when an incident's Events were last made.
+	announced sync.Map
 }
 
 func reference(ref snapshot.Ref) v1alpha1.Reference {
@@ -51,46 +57,65 @@ func refOf(r v1alpha1.Reference) snapshot.Ref {
 	return snapshot.Ref{Kind: snapshot.Kind(r.Kind), Namespace: r.Namespace, Name: r.Name}
 }
 
-func (i *incidents) scopeKey(scope snapshot.Ref) string {
-	return hash(i.reporter, scope.Kind, scope.Namespace, scope.Name)
+func scopeHash(scope snapshot.Ref) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(scope.Namespace+" "+scope.Arg())))
 }
 
-func (i *incidents) open(ctx context.Context, scope snapshot.Ref) ([]v1alpha1.VolumeIncident, error) {
-	var list v1alpha1.VolumeIncidentList
-	err := i.client.List(ctx, &list, client.MatchingLabels{scopeLabel: i.scopeKey(scope)})
-	return list.Items, err
-}
+// keyOf is the same for an incident that was deleted, and opened again.
+func keyOf(incident *v1alpha1.VolumeIncident) string { return fmt.Sprint(incident.Spec) }
+
+func isOpen(incident *v1alpha1.VolumeIncident) bool { return incident.Labels[scopeLabel] != "" }
 
 func isAbout(incident *v1alpha1.VolumeIncident, f finding.Finding) bool {
 	return incident.Spec.Cause == f.Cause && incident.Spec.Subject == reference(f.Subject)
 }
 
-// create opens an incident, and tells the stuck objects.
-func (i *incidents) create(ctx context.Context, scope snapshot.Ref, scene *check.Scene, f finding.Finding) (*v1alpha1.VolumeIncident, error) {
+// open returns the scope's incidents: for the controller those that it keeps, and for an agent those that it opened.
+func (i *incidents) open(ctx context.Context, scope snapshot.Ref) ([]v1alpha1.VolumeIncident, error) {
+	own := keeperLabel
+	if i.reporter == byAgent {
+		own = reporterLabel
+	}
+	var list v1alpha1.VolumeIncidentList
+	if err := i.api.List(ctx, &list, client.MatchingLabels{scopeLabel: scopeHash(scope), own: i.reporter}); err != nil {
+		return nil, fmt.Errorf("read the incidents: %w", err)
+	}
+	// The labels are anyone's to set. An admission policy holds an agent to its own node's scope.
+	return slices.DeleteFunc(list.Items, func(incident v1alpha1.VolumeIncident) bool { return refOf(incident.Spec.Scope) != scope }), nil
+}
+
+// about returns the finding's incident, which it opens if there is none.
+func (i *incidents) about(ctx context.Context, scope snapshot.Ref, open []v1alpha1.VolumeIncident, f finding.Finding) (*v1alpha1.VolumeIncident, error) {
+	if at := slices.IndexFunc(open, func(incident v1alpha1.VolumeIncident) bool { return isAbout(&incident, f) }); at >= 0 {
+		return open[at].DeepCopy(), nil
+	}
 	incident := &v1alpha1.VolumeIncident{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: cmp.Or(f.Subject.Namespace, i.home), GenerateName: f.Cause + "-",
-			Labels: map[string]string{scopeLabel: i.scopeKey(scope), reporterLabel: i.reporter},
+			Namespace: i.namespaceFor(f), GenerateName: f.Cause + "-",
+			Labels: map[string]string{scopeLabel: scopeHash(scope), reporterLabel: i.reporter, keeperLabel: i.reporter},
 		},
 		Spec: v1alpha1.IncidentSpec{Cause: f.Cause, Subject: reference(f.Subject), Scope: reference(scope)},
 	}
-	err := i.client.Create(ctx, incident)
-	if err != nil && incident.Namespace != i.home { // one that is being deleted takes nothing new
+	err := i.api.Create(ctx, incident)
+	if takesNothingNew(err) {
 		incident.Namespace = i.home
-		err = i.client.Create(ctx, incident)
+		err = i.api.Create(ctx, incident)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open an incident: %w", err)
 	}
-	audience := slices.DeleteFunc(f.Involved(), func(ref snapshot.Ref) bool { return ref != f.Subject && ref.Kind != snapshot.KindPod })
-	for _, ref := range audience[:min(len(audience), mostEvents)] {
-		if object := scene.MetaOf(ref); object != nil {
-			i.events.Eventf(&corev1.ObjectReference{
-				APIVersion: ref.Kind.APIVersion(), Kind: string(ref.Kind), Namespace: ref.Namespace, Name: ref.Name, UID: types.UID(object.UID),
-			}, nil, corev1.EventTypeWarning, "VolumeStuck", "Diagnose", "%s: %.800s. See volumeincident/%s in %s.", f.Cause, f.Summary, incident.Name, incident.Namespace)
-		}
-	}
+	i.log.Info("found", "cause", f.Cause, "summary", f.Summary, "incident", client.ObjectKeyFromObject(incident))
 	return incident, nil
+}
+
+// namespaceFor lets a tenant read a trouble that is theirs alone. A node's may come to involve anyone.
+func (i *incidents) namespaceFor(f finding.Finding) string {
+	tenants := slices.DeleteFunc(f.Involved(), func(ref snapshot.Ref) bool { return ref.Namespace == "" })
+	if len(tenants) == 0 || f.Subject.Kind == snapshot.KindNode ||
+		slices.ContainsFunc(tenants, func(ref snapshot.Ref) bool { return ref.Namespace != tenants[0].Namespace }) {
+		return i.home
+	}
+	return tenants[0].Namespace
 }
 
 // write changes an incident's status, and writes nothing if that leaves it as it was.
@@ -99,7 +124,13 @@ func (i *incidents) write(ctx context.Context, incident *v1alpha1.VolumeIncident
 	if edit(&incident.Status); equality.Semantic.DeepEqual(before.Status, incident.Status) {
 		return nil
 	}
-	return client.IgnoreNotFound(i.client.Status().Patch(ctx, incident, client.MergeFrom(before)))
+	return client.IgnoreNotFound(i.api.Status().Patch(ctx, incident, client.MergeFrom(before)))
+}
+
+func (i *incidents) relabel(ctx context.Context, incident *v1alpha1.VolumeIncident, edit func(labels map[string]string)) error {
+	before := incident.DeepCopy()
+	edit(incident.Labels)
+	return client.IgnoreNotFound(i.api.Patch(ctx, incident, client.MergeFrom(before)))
 }
 
 func setCondition(incident *v1alpha1.VolumeIncident, kind string, holds bool, reason, message string) {
@@ -107,19 +138,24 @@ func setCondition(incident *v1alpha1.VolumeIncident, kind string, holds bool, re
 	if holds {
 		status = metav1.ConditionTrue
 	}
-	meta.SetStatusCondition(&incident.Status.Conditions,
-		metav1.Condition{Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: incident.Generation})
+	meta.SetStatusCondition(&incident.Status.Conditions, metav1.Condition{
+		Type: kind, Status: status, Reason: reason, Message: fmt.Sprintf("%.4000s", message), ObservedGeneration: incident.Generation,
+	})
 }
 
-// describe records the finding, and whether it is being healed.
-func (i *incidents) describe(ctx context.Context, incident *v1alpha1.VolumeIncident, f finding.Finding, fix string, why *decline) error {
+func firstLines[T any](all []T) []T { return all[:min(len(all), mostLines)] }
+
+// describe records the finding, and why it is not being healed if it is not.
+func (i *incidents) describe(ctx context.Context, incident *v1alpha1.VolumeIncident, scene *check.Scene, f finding.Finding, fix string, why *decline) error {
 	return i.write(ctx, incident, func(s *v1alpha1.IncidentStatus) {
-		s.Severity, s.Confidence, s.Summary, s.Why, s.Avoid, s.Fix = string(f.Severity), string(f.Confidence), f.Summary, f.Why, f.Avoid, fix
-		s.Evidence, s.Plan = nil, nil
-		for _, e := range f.Evidence {
+		*s = v1alpha1.IncidentStatus{
+			Severity: string(f.Severity), Confidence: string(f.Confidence), Summary: f.Summary, Why: f.Why, Avoid: f.Avoid,
+			Fix: fix, Unseen: firstLines(scene.Unseen), Outcome: s.Outcome, Conditions: s.Conditions,
+		}
+		for _, e := range firstLines(f.Evidence) {
 			s.Evidence = append(s.Evidence, v1alpha1.Evidence{Source: e.Source, Text: e.Text})
 		}
-		for _, step := range f.Plan {
+		for _, step := range firstLines(f.Plan) {
 			s.Plan = append(s.Plan, v1alpha1.Step{Action: string(step.Action), Risk: string(step.Risk), Summary: step.Summary})
 		}
 		setCondition(incident, v1alpha1.Resolved, false, "Stuck", "")
@@ -127,10 +163,25 @@ func (i *incidents) describe(ctx context.Context, incident *v1alpha1.VolumeIncid
 			setCondition(incident, v1alpha1.Healing, true, "Repairing", "")
 			return
 		}
+		if f.Cause == cause.NodeLostID || len(f.Plan.Fences()) > 0 {
+			s.Warning = forcedDetach
+		}
 		if was := meta.FindStatusCondition(s.Conditions, v1alpha1.Healing); was == nil || was.Reason != why.reason {
 			refusals.WithLabelValues(f.Cause, why.reason).Inc()
+			i.log.Info("declined", "cause", f.Cause, "reason", why.reason, "message", why.message, "incident", client.ObjectKeyFromObject(incident))
 		}
 		setCondition(incident, v1alpha1.Healing, false, why.reason, why.message)
+	})
+}
+
+// conclude outlasts a restart of the API server, since the outcome may say where files were put.
+func (i *incidents) conclude(ctx context.Context, incident *v1alpha1.VolumeIncident, outcome v1alpha1.Outcome, reason string) error {
+	return persist(ctx, func(ctx context.Context) error {
+		draft := incident.DeepCopy()
+		return i.write(ctx, draft, func(s *v1alpha1.IncidentStatus) {
+			s.Outcome = outcome
+			setCondition(draft, v1alpha1.Healing, false, reason, outcome.Reason)
+		})
 	})
 }
 
@@ -143,8 +194,11 @@ func (i *incidents) resolve(ctx context.Context, incident *v1alpha1.VolumeIncide
 	}); err != nil {
 		return err
 	}
+	if err := i.relabel(ctx, incident, func(labels map[string]string) { delete(labels, scopeLabel) }); err != nil {
+		return err
+	}
+	i.announced.Delete(keyOf(incident))
+	i.log.Info("resolved", "cause", incident.Spec.Cause, "incident", client.ObjectKeyFromObject(incident))
 	recoveries.WithLabelValues(incident.Spec.Cause).Observe(time.Since(incident.CreationTimestamp.Time).Seconds())
-	before := incident.DeepCopy()
-	delete(incident.Labels, scopeLabel)
-	return client.IgnoreNotFound(i.client.Patch(ctx, incident, client.MergeFrom(before)))
+	return nil
 }

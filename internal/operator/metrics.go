@@ -5,11 +5,9 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unmoor/unmoor/api/v1alpha1"
-	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
 var (
@@ -43,7 +41,7 @@ func (g gauges) Collect(into chan<- prometheus.Metric) {
 	}
 	byCause := map[string]float64{}
 	for _, incident := range all.Items {
-		if !meta.IsStatusConditionTrue(incident.Status.Conditions, v1alpha1.Resolved) {
+		if isOpen(&incident) {
 			byCause[incident.Spec.Cause]++
 		}
 	}
@@ -51,7 +49,7 @@ func (g gauges) Collect(into chan<- prometheus.Metric) {
 		into <- prometheus.MustNewConstMetric(stuckVolumes, prometheus.GaugeValue, count, cause)
 	}
 	open := 0.0
-	if g.breaker.open(snapshot.LeaseOverdue) != nil {
+	if g.breaker.open() != nil {
 		open = 1
 	}
 	into <- prometheus.MustNewConstMetric(breakerOpen, prometheus.GaugeValue, open)

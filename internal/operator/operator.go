@@ -5,74 +5,100 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/client-go/util/workqueue"
+	runtimecontroller "sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/unmoor/unmoor/api/v1alpha1"
-	"github.com/unmoor/unmoor/internal/check"
-	"github.com/unmoor/unmoor/internal/examine"
 	"github.com/unmoor/unmoor/internal/fence"
 	"github.com/unmoor/unmoor/internal/snapshot"
-	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
 // Options are what the controller and the agent have in common.
 type Options struct {
 	Config *rest.Config
 	Log    logr.Logger
-	// Namespace is unmoor's own. It takes the incidents that are about no other.
+	// Namespace is unmoor's own. It takes the helper pods, and the incidents that are about no other.
 	Namespace string
 	Policy    Policy
+	Limits    Limits
 	// StuckAfter is how long a state must last to count as stuck, and Timeout how long a workload is given to come back.
 	StuckAfter, Timeout time.Duration
 	// Fence is nil if there is no way to learn that a machine is off.
 	Fence func(context.Context, fence.Machine) error
+	// Image is unmoor's own. With HelperPods, the controller starts it on the nodes that a plan needs seen.
+	Image      string
+	HelperPods bool
+	// Quarantine is the folder on a node that takes stray files.
+	Quarantine string
 
 	MetricsAddress, HealthAddress string
 }
 
-func newManager(o Options, own manager.Options) (manager.Manager, error) {
-	own.Scheme = runtime.NewScheme()
-	for _, add := range []func(*runtime.Scheme) error{clientgoscheme.AddToScheme, v1alpha1.AddToScheme} {
-		if err := add(own.Scheme); err != nil {
-			return nil, err
-		}
-	}
-	own.Logger, own.HealthProbeBindAddress, own.Metrics = o.Log, o.HealthAddress, metricsserver.Options{BindAddress: o.MetricsAddress}
-	mgr, err := manager.New(o.Config, own)
-	if err != nil {
-		return nil, fmt.Errorf("cannot start: %w", err)
-	}
-	if err := mgr.AddHealthzCheck("alive", healthz.Ping); err != nil {
-		return nil, err
-	}
-	return mgr, mgr.AddReadyzCheck("alive", healthz.Ping)
+// A scope is an object whose chain is looked at as one. The queue holds each at most once.
+type queue = workqueue.TypedRateLimitingInterface[snapshot.Ref]
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, storagev1.AddToScheme, coordinationv1.AddToScheme, v1alpha1.AddToScheme)
+	return scheme, kinds.AddToScheme(scheme)
 }
 
-// newHealer reads incidents from the API server, and not from a cache, so that it always sees its own writes.
-func newHealer(o Options, mgr manager.Manager, reporter string) (*healer, error) {
-	connection, err := cluster.Connect(o.Config)
+func newManager(o Options, own manager.Options) (mgr manager.Manager, err error) {
+	if own.Scheme, err = newScheme(); err != nil {
+		return nil, err
+	}
+	own.Logger, own.HealthProbeBindAddress, own.Metrics = o.Log, o.HealthAddress, metricsserver.Options{BindAddress: o.MetricsAddress}
+	if mgr, err = manager.New(o.Config, own); err != nil {
+		return nil, fmt.Errorf("cannot start: %w", err)
+	}
+	metrics.Registry.MustRegister(recoveries, repairs, refusals)
+	synced := func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), time.Second)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the cluster's objects are still being read")
+		}
+		return nil
+	}
+	return mgr, errors.Join(mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("synced", synced))
+}
+
+// newLoop has the manager call the reconciler with each scope that is queued, and first with those of start.
+func (h *healer) newLoop(mgr manager.Manager, r reconcile.TypedReconciler[snapshot.Ref], workers int, start func(context.Context) error) (runtimecontroller.TypedController[snapshot.Ref], error) {
+	loop, err := runtimecontroller.NewTyped(h.incidents.reporter, mgr, runtimecontroller.TypedOptions[snapshot.Ref]{
+		Reconciler: r, MaxConcurrentReconciles: workers, CacheSyncTimeout: 15 * time.Minute,
+		// The usual back-off grows to a quarter of an hour.
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[snapshot.Ref](time.Second, lookEvery),
+	})
 	if err != nil {
 		return nil, err
 	}
-	direct, err := client.New(o.Config, client.Options{Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(), HTTPClient: mgr.GetHTTPClient()})
-	if err != nil {
-		return nil, err
-	}
-	settings := check.Settings{StuckAfter: o.StuckAfter, Program: []string{"unmoor"}, FenceCheck: o.Fence != nil}
-	return &healer{
-		Options: o, reader: direct,
-		examiner:  examine.Examiner{Cluster: connection, Settings: settings},
-		incidents: &incidents{client: direct, events: mgr.GetEventRecorder(snapshot.EventSource), home: o.Namespace, reporter: reporter},
-		breaker:   newBreaker(time.Now),
-	}, nil
+	queued := source.TypedFunc[snapshot.Ref](func(ctx context.Context, q queue) error {
+		h.enqueue = q.Add
+		return start(ctx)
+	})
+	// A repair that is interrupted removes its pods and its lock.
+	lastWords := manager.RunnableFunc(func(ctx context.Context) error {
+		<-ctx.Done()
+		h.underWay.wait()
+		return nil
+	})
+	return loop, errors.Join(loop.Watch(queued), mgr.Add(lastWords))
 }

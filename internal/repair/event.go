@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,19 +33,23 @@ func (r *Runner) announce(ctx context.Context, step finding.Step, reason string)
 		if t.Pod.Namespace != "" && object.Namespace != "" && object.Namespace != t.Pod.Namespace {
 			continue
 		}
-		now := metav1.NewTime(r.Now())
-		_, err := r.Client.CoreV1().Events(cmp.Or(object.Namespace, metav1.NamespaceDefault)).Create(ctx, &corev1.Event{
-			ObjectMeta: metav1.ObjectMeta{GenerateName: "unmoor-"},
-			InvolvedObject: corev1.ObjectReference{
-				APIVersion: object.Kind.APIVersion(), Kind: string(object.Kind),
-				Namespace: object.Namespace, Name: object.Name, UID: types.UID(object.UID),
-			},
-			Type: corev1.EventTypeNormal, Reason: reason, Message: r.cause + ": " + step.Summary,
-			Source: corev1.EventSource{Component: snapshot.EventSource}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
-		}, metav1.CreateOptions{})
-		if err != nil {
+		event := NewEvent(object, r.Now(), corev1.EventTypeNormal, reason, r.cause+": "+step.Summary)
+		if _, err := r.Client.CoreV1().Events(event.Namespace).Create(ctx, event, metav1.CreateOptions{}); err != nil {
 			r.Progress(fmt.Sprintf("could not leave an Event on %s: %v", object.Arg(), err))
 		}
+	}
+}
+
+// NewEvent returns one of unmoor's own.
+func NewEvent(object finding.Object, at time.Time, kind, reason, message string) *corev1.Event {
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(object.Namespace, metav1.NamespaceDefault), GenerateName: "unmoor-"},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: object.Kind.APIVersion(), Kind: string(object.Kind),
+			Namespace: object.Namespace, Name: object.Name, UID: types.UID(object.UID),
+		},
+		Type: kind, Reason: reason, Message: message,
+		Source: corev1.EventSource{Component: snapshot.EventSource}, FirstTimestamp: metav1.NewTime(at), LastTimestamp: metav1.NewTime(at), Count: 1,
 	}
 }
 

@@ -75,6 +75,7 @@ func (r *Runner) probe(ctx context.Context, c candidate) error {
 	}()
 
 	pods := r.Client.CoreV1().Pods(c.namespace)
+	c.labels = r.PodLabels
 	wanted := probePod(c, r.patience(), true)
 	probe, err := pods.Create(ctx, wanted, metav1.CreateOptions{})
 	if apierrors.IsForbidden(err) {

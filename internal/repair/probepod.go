@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -20,8 +21,9 @@ const (
 type candidate struct {
 	name, namespace, label string
 	// owner takes the probe pod with it, if unmoor is killed and never run again.
-	owner metav1.OwnerReference
-	spec  *corev1.PodSpec
+	owner  metav1.OwnerReference
+	spec   *corev1.PodSpec
+	labels map[string]string
 }
 
 // probePod returns a pod that needs the images, Secrets and ConfigMaps of the candidate,
@@ -56,6 +58,7 @@ func probePod(c candidate, lifetime time.Duration, small bool) *corev1.Pod {
 			SecurityContext:    model.SecurityContext,
 		},
 	}
+	maps.Copy(pod.Labels, c.labels)
 	if model.Affinity != nil {
 		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: model.Affinity.NodeAffinity}
 	}

@@ -74,6 +74,10 @@ type Runner struct {
 	Timeout time.Duration
 	// Progress is told what is being done or waited for.
 	Progress func(string)
+	// Begin, if set, is told of each step before it runs.
+	Begin func(context.Context, finding.Step)
+	// PodLabels go on its probe pods.
+	PodLabels map[string]string
 
 	// quiet holds, by node, the watch on its Lease.
 	quiet map[string]*vigil
@@ -85,10 +89,10 @@ type work struct {
 	cause string
 	// audience are the objects that hear of every change.
 	audience []finding.Object
-	// changed is true once a step has altered something.
-	changed     bool
-	kept        string
-	quarantined []Move
+	// changed is true once a step has altered something, and needless once one has found its work done.
+	changed, needless bool
+	kept              string
+	quarantined       []Move
 }
 
 // refusalError means that a guard stopped a step before it changed anything.
@@ -131,15 +135,23 @@ func (r *Runner) Vet(ctx context.Context, plan finding.Plan) error {
 func (r *Runner) Apply(ctx context.Context, f finding.Finding) Outcome {
 	r.work = work{cause: f.Cause, audience: r.audienceOf(ctx, f.Plan)}
 	outcome := Outcome{Cause: f.Cause, Subject: f.Subject}
-	ctx, unlock, err := r.lock(ctx, lockOf(f.Plan))
+	// The last waits can take minutes, and must not keep the next repair of a node from starting.
+	changes, waits := f.Plan.Split()
+	held, unlock, err := r.lock(ctx, lockOf(f.Plan))
 	if err == nil {
-		defer unlock()
-		outcome.Result, outcome.Action, err = r.steps(ctx, f.Plan)
+		outcome.Result, outcome.Action, err = r.steps(held, changes)
+		if errors.Is(context.Cause(held), errLockLost) {
+			err = errLockLost
+		}
+		unlock()
 	} else if outcome.Result = Failed; IsRefusal(err) {
 		outcome.Result = Refused
 	}
-	if errors.Is(context.Cause(ctx), errLockLost) {
-		err = errLockLost
+	if err == nil {
+		outcome.Result, outcome.Action, err = r.steps(ctx, waits)
+	}
+	if err == nil && r.needless && !r.changed {
+		outcome.Result, err = Cleared, errCleared
 	}
 	if err != nil {
 		outcome.Reason = err.Error()
@@ -156,7 +168,6 @@ func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.
 			return Cleared, plan[at].Action, errCleared
 		}
 	}
-	needless := 0
 	for i, step := range plan {
 		if step.Fallback {
 			continue
@@ -168,7 +179,7 @@ func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.
 			return Cleared, step.Action, err
 		case errors.Is(err, errCleared):
 		case errors.Is(err, errNeedless):
-			needless++
+			r.needless = true
 		case errors.Is(err, errPartlyReady):
 			return Partial, step.Action, err
 		case IsRefusal(err) && !r.changed:
@@ -184,13 +195,13 @@ func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.
 			return Failed, step.Action, err
 		}
 	}
-	if needless > 0 && !r.changed {
-		return Cleared, "", errCleared
-	}
 	return Done, "", nil
 }
 
 func (r *Runner) run(ctx context.Context, step finding.Step) error {
+	if r.Begin != nil {
+		r.Begin(ctx, step)
+	}
 	act := actions[step.Action]
 	err := act.run(r, ctx, step)
 	if err == nil && act.event != "" {

@@ -16,6 +16,7 @@ const (
 	KindAttachment Kind = "VolumeAttachment"
 	KindNode       Kind = "Node"
 	KindLease      Kind = "Lease"
+	KindNamespace  Kind = "Namespace"
 	KindEvent      Kind = "Event"
 	KindDeployment Kind = "Deployment"
 	KindReplicaSet Kind = "ReplicaSet"
@@ -45,10 +46,12 @@ const (
 // APIVersion returns the group and version of a built-in kind that a plan can name, and nothing for any other.
 func (k Kind) APIVersion() string {
 	switch k {
-	case KindPod, KindClaim, KindVolume, KindNode, KindReplicationController, "Namespace":
+	case KindPod, KindClaim, KindVolume, KindNode, KindReplicationController, KindNamespace:
 		return "v1"
 	case KindDeployment, KindReplicaSet, KindStatefulSet, KindDaemonSet:
 		return "apps/v1"
+	case KindJob, KindCronJob:
+		return "batch/v1"
 	case KindAttachment:
 		return "storage.k8s.io/v1"
 	default:

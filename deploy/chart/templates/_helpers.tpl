@@ -1,4 +1,13 @@
-{{/* These take a list: the top context, and "controller" or "agent". */}}
+{{/* --set heal.allow={} gives a list with one empty word. */}}
+{{- define "unmoor.heals" -}}
+{{ join "," (compact .Values.heal.allow) }}
+{{- end }}
+
+{{- define "unmoor.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag }}
+{{- end }}
+
+{{/* The rest take a list: the top context, and "controller", "agent" or "uninstall". */}}
 
 {{- define "unmoor.name" -}}
 {{ (first .).Release.Name }}-{{ last . }}
@@ -16,15 +25,17 @@ app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
 {{- end }}
 
-{{/* What both pods have, up to and with their container's common arguments. */}}
+{{/* What every pod has, up to and with its container's common arguments. */}}
 {{- define "unmoor.pod" -}}
 {{- $top := first . }}
-{{- $own := get $top.Values (last .) -}}
-serviceAccountName: {{ include "unmoor.name" . }}
-# The API server is reached by its address, so no cluster DNS is needed.
-dnsPolicy: {{ if and (eq (last .) "controller") (contains ".svc" $top.Values.fence.url) }}ClusterFirst{{ else }}Default{{ end }}
+{{- $values := $top.Values }}
+{{- $command := ternary "agent" "controller" (eq (last .) "agent") }}
+{{- $own := get $values $command -}}
+serviceAccountName: {{ include "unmoor.name" (list $top $command) }}
+{{- /* The API server is reached by its address, so only a fence check's name can need the cluster's DNS. */}}
+dnsPolicy: {{ if and (eq $command "controller") (regexMatch "^https://[^/]*[a-zA-Z]" $values.fence.url) }}ClusterFirst{{ else }}Default{{ end }}
 enableServiceLinks: false
-imagePullSecrets: {{ toJson $top.Values.image.pullSecrets }}
+imagePullSecrets: {{ toJson $values.image.pullSecrets }}
 nodeSelector: {{ toJson $own.nodeSelector }}
 tolerations: {{ toJson $own.tolerations }}
 {{- with $own.priorityClassName }}
@@ -32,22 +43,59 @@ priorityClassName: {{ . }}
 {{- end }}
 containers:
   - name: {{ last . }}
-    image: "{{ $top.Values.image.repository }}:{{ $top.Values.image.tag }}"
-    imagePullPolicy: {{ $top.Values.image.pullPolicy }}
+    image: {{ include "unmoor.image" $top | quote }}
+    imagePullPolicy: {{ $values.image.pullPolicy }}
     resources: {{ toJson $own.resources }}
+    terminationMessagePolicy: FallbackToLogsOnError
+    {{- if ne (last .) "uninstall" }}
     ports:
       - {name: metrics, containerPort: 8080}
       - {name: health, containerPort: 8081}
-    startupProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 1, failureThreshold: 120}
+    startupProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 1, failureThreshold: 600}
     livenessProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 30, timeoutSeconds: 10}
-    readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 30, timeoutSeconds: 10}
+    readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 10, timeoutSeconds: 10}
+    {{- end }}
     args:
-      - {{ last . }}
+      - {{ $command }}
       - --namespace={{ $top.Release.Namespace }}
-      - --stuck-after={{ $top.Values.stuckAfter }}
-      - --timeout={{ $top.Values.heal.timeout }}
-      - {{ printf "--namespace-selector=%s" $top.Values.heal.namespaceSelector | quote }}
-      {{- range $top.Values.heal.allow }}
+      - --image={{ include "unmoor.image" $top }}
+      - --stuck-after={{ $values.stuckAfter }}
+      {{- with include "unmoor.heals" $top }}
       - --allow={{ . }}
+      - {{ printf "--namespace-selector=%s" $values.heal.namespaceSelector | quote }}
+      - --timeout={{ $values.heal.timeout }}
+      - --helper-pods={{ $values.heal.helperPods }}
+      - {{ printf "--quarantine=%s" $values.heal.quarantine | quote }}
+      - --max-repeats={{ int $values.breaker.maxRepeats }}
+      - --repairs-per-minute={{ int $values.breaker.repairsPerMinute }}
       {{- end }}
+{{- end }}
+
+{{/* The whole pod spec of the controller, or of its last run. */}}
+{{- define "unmoor.controllerPod" -}}
+{{- $top := first . }}
+{{- $fence := $top.Values.fence -}}
+securityContext: {runAsNonRoot: true, runAsUser: 65534, seccompProfile: {type: RuntimeDefault}}
+{{ include "unmoor.pod" . }}
+      - --keep-incidents={{ $top.Values.keepIncidents }}
+      - --max-lost-percent={{ int $top.Values.breaker.maxLostPercent }}
+      {{- if eq (last .) "uninstall" }}
+      - --uninstall={{ include "unmoor.name" (list $top "controller") }}
+      {{- end }}
+      {{- if $fence.url }}
+      - {{ printf "--fence-url=%s" $fence.url | quote }}
+      - --fence-token=/fence/token
+      - --fence-ca=/fence/ca.crt
+      {{- end }}
+    securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+{{- if $fence.url }}
+    volumeMounts: [{name: fence, mountPath: /fence, readOnly: true}]
+volumes:
+  - name: fence
+    projected:
+      sources:
+        # The API server does not accept this token, so the fence check cannot act as unmoor.
+        - serviceAccountToken: {audience: unmoor-fence, path: token}
+        - configMap: {name: {{ $top.Release.Name }}-fence}
+{{- end }}
 {{- end }}

@@ -18,7 +18,6 @@ spec:
       hostPID: true
       {{- include "unmoor.pod" $self | nindent 6 }}
             - --node=$(NODE_NAME)
-            - --quarantine={{ .Values.agent.quarantine }}
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           securityContext: {privileged: true, runAsUser: 0, runAsGroup: 0}

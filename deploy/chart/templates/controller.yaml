@@ -9,38 +9,26 @@ spec:
   replicas: {{ .Values.controller.replicas }}
   selector:
     matchLabels: {{- include "unmoor.selector" $self | nindent 6 }}
+  # A leader with the old policy does not go on healing while its successor cannot start.
+  strategy: {rollingUpdate: {maxUnavailable: 100%}}
   template:
     metadata:
       labels: {{- include "unmoor.labels" $self | nindent 8 }}
+      {{- with .Values.fence.caBundle }}
       annotations:
-        unmoor.io/fence-ca: {{ sha256sum .Values.fence.caBundle }}
+        unmoor.io/fence-ca: {{ sha256sum . }}
+      {{- end }}
     spec:
-      securityContext: {runAsNonRoot: true, runAsUser: 65534, seccompProfile: {type: RuntimeDefault}}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
-          whenUnsatisfiable: ScheduleAnyway
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels: {{- include "unmoor.selector" $self | nindent 14 }}
-      {{- include "unmoor.pod" $self | nindent 6 }}
-            - --keep-incidents={{ .Values.keepIncidents }}
-            {{- if .Values.fence.url }}
-            - {{ printf "--fence-url=%s" .Values.fence.url | quote }}
-            - --fence-token=/fence/token
-            {{- if .Values.fence.caBundle }}
-            - --fence-ca=/fence/ca.crt
-            {{- end }}
-            {{- end }}
-          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
-      {{- if .Values.fence.url }}
-          volumeMounts: [{name: fence, mountPath: /fence, readOnly: true}]
-      volumes:
-        - name: fence
-          projected:
-            sources:
-              # The API server does not accept this token, so the fence check cannot act as unmoor.
-              - serviceAccountToken: {audience: unmoor-fence, path: token}
-              - configMap: {name: {{ .Release.Name }}-fence}
+      {{- include "unmoor.controllerPod" $self | nindent 6 }}
+{{- if .Values.fence.url }}
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -49,5 +37,5 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "unmoor.labels" $self | nindent 4 }}
 data:
-  ca.crt: {{ .Values.fence.caBundle | quote }}
-      {{- end }}
+  ca.crt: {{ required "fence.url needs fence.caBundle, the certificates that vouch for it: use --set-file" .Values.fence.caBundle | quote }}
+{{- end }}

@@ -12,15 +12,15 @@ import (
 func (r *reading) queriesFor(ref snapshot.Ref) []query {
 	kind, isFact := resourceOf(ref.Kind, facts)
 	itself := query{resource: kind, namespace: ref.Namespace, name: ref.Name}
-	// No selector finds the pods of a claim, or the attachments of a volume or node.
-	allPods, allAttachments := query{resource: pods, namespace: ref.Namespace}, query{resource: attachments}
+	// No selector finds the pods of a claim.
+	allPods := query{resource: pods, namespace: ref.Namespace}
 	switch {
 	case ref.Kind == kindDisk:
 		return []query{allPods}
 	case ref.Kind == kindResidents:
 		return []query{podsOn(ref.Name)}
 	case ref.Kind == kindSlots:
-		return []query{allAttachments, {resource: csiNodes, name: ref.Name}}
+		return append(r.attachmentsOf(nodes.ref("", ref.Name)), query{resource: csiNodes, name: ref.Name})
 	case ref.Kind == kindListers:
 		return []query{{resource: nodes}}
 	case !isFact:
@@ -28,7 +28,7 @@ func (r *reading) queriesFor(ref snapshot.Ref) []query {
 	case kind == claims:
 		return []query{itself, allPods}
 	case kind == volumes, kind == nodes && ref == r.scope.Target:
-		return []query{itself, allAttachments}
+		return append(r.attachmentsOf(ref), itself)
 	case kind == deployments && ref != r.scope.Target:
 		return []query{itself, allPods, {resource: replicaSets, namespace: ref.Namespace}}
 	case kind == classes, kind == csiDrivers:
@@ -37,6 +37,19 @@ func (r *reading) queriesFor(ref snapshot.Ref) []query {
 	default:
 		return []query{itself}
 	}
+}
+
+// attachmentsOf asks for those of a volume or a node, which no selector finds.
+func (r *reading) attachmentsOf(ref snapshot.Ref) []query {
+	if r.named == nil {
+		return []query{{resource: attachments}}
+	}
+	r.into.Listed[snapshot.KindAttachment] = true // even if there is none to ask for
+	var queries []query
+	for _, name := range r.named(ref) {
+		queries = append(queries, query{resource: attachments, name: name})
+	}
+	return queries
 }
 
 func podsOn(node string) query {

@@ -24,6 +24,9 @@ type Options struct {
 	Keep func(object object.Parsed, matched bool)
 	// Hosts were looked at just now. They join the snapshot, with the objects that their mounts stand for.
 	Hosts []*snapshot.Host
+	// Attachments, if set, names those of a volume or a node, and so saves listing all
+	// of them. It may be behind, so a snapshot that is taken with it is no ground for a change.
+	Attachments func(of snapshot.Ref) []string
 }
 
 // reading is one pass over a cluster.
@@ -31,6 +34,7 @@ type reading struct {
 	*pool
 	scope   Scope
 	matcher message.Matcher
+	named   func(snapshot.Ref) []string
 	into    *snapshot.Snapshot
 	// needed holds the queries without which the snapshot is incomplete.
 	needed []query
@@ -44,7 +48,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	if err := scope.validate(); err != nil {
 		return nil, err
 	}
-	r := &reading{scope: scope, matcher: options.Matcher, into: snapshot.New(), pool: &pool{
+	r := &reading{scope: scope, matcher: options.Matcher, named: options.Attachments, into: snapshot.New(), pool: &pool{
 		Cluster: c, progress: options.Progress, objects: map[snapshot.Ref]object.Parsed{}, answers: map[query]error{},
 	}}
 	r.into.Hosts = options.Hosts

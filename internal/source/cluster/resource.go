@@ -48,7 +48,7 @@ var (
 	jobs         = resource{snapshot.KindJob, batchAPI, "jobs", "", true}
 	cronJobs     = resource{snapshot.KindCronJob, batchAPI, "cronjobs", "cj", true}
 	controllers  = resource{snapshot.KindReplicationController, coreAPI, "replicationcontrollers", "rc", true}
-	namespaces   = resource{"Namespace", coreAPI, "namespaces", "ns", false}
+	namespaces   = resource{snapshot.KindNamespace, coreAPI, "namespaces", "ns", false}
 
 	// facts are the kinds that a snapshot holds.
 	facts = []resource{pods, claims, replicaSets, deployments, events, volumes, attachments, nodes, leases, csiNodes, csiDrivers, classes}

@@ -101,7 +101,7 @@ func (e *NotFoundError) Error() string {
 // findDeletedNode accepts a node that is gone if it has left pods or attachments behind.
 func (r *reading) findDeletedNode(ctx context.Context) error {
 	target := r.scope.Target
-	if err := r.require(ctx, podsOn(target.Name), query{resource: attachments}); err != nil {
+	if err := r.require(ctx, append(r.attachmentsOf(target), podsOn(target.Name))...); err != nil {
 		return err
 	}
 	if left := r.index(); left.Pods.Len() == 0 && len(left.AttachmentsOn(target.Name)) == 0 {

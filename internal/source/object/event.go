@@ -17,7 +17,6 @@ type event struct {
 	InvolvedObject eventTarget `json:"involvedObject"`
 	Regarding      eventTarget `json:"regarding"`
 	Reporter       string      `json:"reportingController"`
-	CoreReporter   string      `json:"reportingComponent"`
 	Source         struct {
 		Host      string `json:"host"`
 		Component string `json:"component"`
@@ -42,7 +41,7 @@ type eventTarget struct {
 func (e *event) addTo(d *Decoder, meta snapshot.Meta) {
 	last := cmp.Or(e.Series.LastObservedTime, e.LastTimestamp, e.DeprecatedLastTimestamp, e.EventTime, meta.Created)
 	d.into.Witness(last)
-	if cmp.Or(e.Source.Component, e.Reporter, e.CoreReporter) == snapshot.EventSource {
+	if e.Source.Component == snapshot.EventSource || e.Reporter == snapshot.EventSource {
 		return
 	}
 

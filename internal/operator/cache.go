@@ -1,0 +1,158 @@
+package operator
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+const (
+	claimIndex      = "claims"
+	attachmentIndex = "ends"
+)
+
+// cacheOptions keep of each object only what says whether it is worth a look.
+func cacheOptions() cache.Options {
+	return cache.Options{
+		DefaultTransform: func(object any) (any, error) {
+			if known, ok := object.(runtime.Object); ok {
+				slim(known)
+			}
+			return object, nil
+		},
+		ByObject: map[client.Object]cache.ByObject{&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{corev1.NamespaceNodeLease: {}}}},
+		NewInformer: func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+			return toolscache.NewSharedIndexInformer(inPages(toolscache.ToListerWatcherWithContext(source)), kind, resync, indexers)
+		},
+	}
+}
+
+// inPages slims a list page by page. A server that cannot stream a list would otherwise send every pod at once.
+func inPages(source toolscache.ListerWatcherWithContext) *toolscache.ListWatch {
+	return &toolscache.ListWatch{
+		WatchFuncWithContext: source.WatchWithContext,
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.ResourceVersion, options.ResourceVersionMatch = "", "" // or the limit is ignored
+			page, err := source.ListWithContext(ctx, options)
+			if err != nil {
+				return nil, err
+			}
+			return page, meta.EachListItem(page, func(object runtime.Object) error {
+				slim(object)
+				return nil
+			})
+		},
+	}
+}
+
+func slim(object runtime.Object) {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		*o = corev1.Pod{ObjectMeta: bare(o.ObjectMeta), Spec: corev1.PodSpec{NodeName: o.Spec.NodeName, Volumes: storageOf(o)}, Status: stateOf(o)}
+	case *corev1.PersistentVolumeClaim:
+		*o = corev1.PersistentVolumeClaim{
+			ObjectMeta: bare(o.ObjectMeta), Spec: corev1.PersistentVolumeClaimSpec{AccessModes: o.Spec.AccessModes},
+			Status: corev1.PersistentVolumeClaimStatus{Phase: o.Status.Phase, Conditions: o.Status.Conditions},
+		}
+	case *corev1.PersistentVolume:
+		*o = corev1.PersistentVolume{ObjectMeta: bare(o.ObjectMeta), Status: corev1.PersistentVolumeStatus{Phase: o.Status.Phase}}
+	case *corev1.Node:
+		*o = corev1.Node{ObjectMeta: bare(o.ObjectMeta), Spec: corev1.NodeSpec{Taints: o.Spec.Taints}}
+	case *storagev1.VolumeAttachment:
+		spec := storagev1.VolumeAttachmentSpec{NodeName: o.Spec.NodeName, Source: storagev1.VolumeAttachmentSource{PersistentVolumeName: o.Spec.Source.PersistentVolumeName}}
+		*o = storagev1.VolumeAttachment{ObjectMeta: bare(o.ObjectMeta), Spec: spec, Status: storagev1.VolumeAttachmentStatus{Attached: o.Status.Attached}}
+	case *coordinationv1.Lease:
+		*o = coordinationv1.Lease{ObjectMeta: bare(o.ObjectMeta), Spec: coordinationv1.LeaseSpec{RenewTime: o.Spec.RenewTime}}
+	case *metav1.PartialObjectMetadata:
+		owners := o.OwnerReferences
+		if o.ObjectMeta = bare(o.ObjectMeta); o.Annotations != nil {
+			o.OwnerReferences = owners
+		}
+	}
+}
+
+// bare keeps unmoor's own marks.
+func bare(m metav1.ObjectMeta) metav1.ObjectMeta {
+	kept := metav1.ObjectMeta{
+		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion,
+		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp,
+	}
+	for _, mark := range []string{snapshot.AdoptedAnnotation, snapshot.RetirementAnnotation} {
+		if value, marked := m.Annotations[mark]; marked {
+			metav1.SetMetaDataAnnotation(&kept, mark, value)
+		}
+	}
+	return kept
+}
+
+// storageOf leaves out what the kubelet makes by itself, and keeps of the rest only the claims' names.
+func storageOf(pod *corev1.Pod) (volumes []corev1.Volume) {
+	for _, v := range pod.Spec.Volumes {
+		if v.Ephemeral != nil {
+			v.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pod.Name + "-" + v.Name}
+		}
+		if v.Secret == nil && v.ConfigMap == nil && v.Projected == nil && v.DownwardAPI == nil && v.EmptyDir == nil && v.HostPath == nil {
+			volumes = append(volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: v.PersistentVolumeClaim}})
+		}
+	}
+	return volumes
+}
+
+// stateOf keeps one condition, and only while it shows that the pod may be waiting for a mount.
+func stateOf(pod *corev1.Pod) corev1.PodStatus {
+	status := corev1.PodStatus{Phase: pod.Status.Phase}
+	if slices.ContainsFunc(pod.Status.Conditions, hasNoSandbox) {
+		status.Conditions = []corev1.PodCondition{{Type: corev1.PodReadyToStartContainers, Status: corev1.ConditionFalse}}
+	}
+	return status
+}
+
+func hasNoSandbox(c corev1.PodCondition) bool {
+	return c.Type == corev1.PodReadyToStartContainers && c.Status == corev1.ConditionFalse
+}
+
+func addIndexes(ctx context.Context, store client.FieldIndexer) error {
+	return errors.Join(
+		store.IndexField(ctx, &corev1.Pod{}, claimIndex, claimsOf),
+		store.IndexField(ctx, &storagev1.VolumeAttachment{}, attachmentIndex, func(object client.Object) []string {
+			spec := object.(*storagev1.VolumeAttachment).Spec
+			ends := []string{snapshot.Ref{Kind: snapshot.KindNode, Name: spec.NodeName}.Arg()}
+			if volume := spec.Source.PersistentVolumeName; volume != nil {
+				ends = append(ends, snapshot.Ref{Kind: snapshot.KindVolume, Name: *volume}.Arg())
+			}
+			return ends
+		}),
+	)
+}
+
+func claimsOf(object client.Object) (names []string) {
+	for _, v := range object.(*corev1.Pod).Spec.Volumes {
+		if v.PersistentVolumeClaim != nil {
+			names = append(names, v.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	return names
+}
+
+// attachmentsOf names those of a volume or a node.
+func attachmentsOf(ctx context.Context, store client.Reader, end snapshot.Ref) (names []string) {
+	var list storagev1.VolumeAttachmentList
+	_ = store.List(ctx, &list, client.MatchingFields{attachmentIndex: end.Arg()}) // it fails only when the process is ending
+	for _, a := range list.Items {
+		names = append(names, a.Name)
+	}
+	return names
+}

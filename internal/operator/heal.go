@@ -1,0 +1,105 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/unmoor/unmoor/api/v1alpha1"
+	"github.com/unmoor/unmoor/internal/examine"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/repair"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/cluster"
+)
+
+// start begins a repair in the background, once it has been put on record. It may yet say why it does not.
+func (h *healer) start(ctx context.Context, scope snapshot.Ref, incident *v1alpha1.VolumeIncident, f finding.Finding, record func() error) (why *decline, err error) {
+	examiner, dismiss, err := h.role.examinerFor(f)
+	if err != nil {
+		return nil, err
+	}
+	work := h.underWay.add(f)
+	if work == nil {
+		dismiss()
+		return declinedForNow("VolumeBusy", "Another repair is at work on this volume."), nil
+	}
+	end := func() {
+		dismiss()
+		h.underWay.remove(work)
+	}
+	runner := h.runner(examiner, work, f)
+	if err = runner.Vet(ctx, f.Plan); repair.IsRefusal(err) {
+		why, err = declined("Refused", "%v.", err), nil
+	} else if err == nil {
+		why = h.breaker.admit(f)
+	}
+	if why == nil && err == nil {
+		err = record()
+	}
+	if why != nil || err != nil {
+		end()
+		return why, err
+	}
+	go func() {
+		defer h.enqueue(scope)
+		defer end()
+		// If it is interrupted, whoever comes next finds the rest of the plan.
+		if outcome := runner.Apply(ctx, f); ctx.Err() == nil {
+			h.conclude(ctx, incident, f, outcome)
+		}
+	}()
+	return nil, nil
+}
+
+func (h *healer) runner(examiner *examine.Examiner, work *job, f finding.Finding) *repair.Runner {
+	connection, log := examiner.Cluster, h.Log.WithValues("cause", f.Cause, "subject", f.Subject.Kind, "name", f.Subject.String())
+	return &repair.Runner{
+		Client: connection.Client, Examine: lookWith(examiner), Nodes: examiner.Nodes, Heartbeat: h.heartbeat, Fence: h.Fence,
+		Now: connection.Now, Timeout: h.Timeout, PodLabels: h.podLabels, Progress: func(words string) { log.Info(words) },
+		Begin: func(ctx context.Context, step finding.Step) {
+			h.underWay.reach(work, step)
+			if step.Action != finding.RestoreRevision {
+				return
+			}
+			// The workload is down, so the rollback goes ahead with or without the mark.
+			if err := markUndone(ctx, h.api, step.Handover.From); err != nil {
+				log.Error(err, "cannot mark the revision as taken back")
+			}
+		},
+	}
+}
+
+// heartbeat adds what the watch has seen, which spares a failover from watching the Lease all over again.
+func (h *healer) heartbeat(ctx context.Context, node string) (cluster.Heartbeat, error) {
+	connection := h.examiner.Cluster
+	beat, err := connection.Heartbeat(ctx, node)
+	beat.Missed = beat.Missed || beat.Overdue(connection.Now()) && h.breaker.missed(node, beat.Patience)
+	return beat, err
+}
+
+var endings = map[repair.Result]string{
+	repair.Done: "Repaired", repair.Cleared: "Cleared", repair.Refused: "Refused",
+	repair.RolledBack: "RolledBack", repair.Partial: "Partial", repair.Failed: "RepairFailed",
+}
+
+func (h *healer) conclude(ctx context.Context, incident *v1alpha1.VolumeIncident, f finding.Finding, outcome repair.Outcome) {
+	log := h.Log.WithValues("cause", f.Cause, "incident", client.ObjectKeyFromObject(incident))
+	log.Info("repair ended", "result", outcome.Result, "reason", outcome.Reason)
+	repairs.WithLabelValues(f.Cause, string(outcome.Result)).Inc()
+	if outcome.Result != repair.Refused && outcome.Result != repair.Cleared {
+		h.breaker.made(f)
+	}
+	reason := []string{outcome.Reason, outcome.Kept}
+	for _, move := range outcome.Quarantined {
+		reason = append(reason, fmt.Sprintf("What was at %s is in %s, on %s.", move.From, move.To, move.Node))
+	}
+	ending := decline{reason: endings[outcome.Result], message: strings.Join(strings.Fields(strings.Join(reason, " ")), " ")}
+	// Even a success rests, in case the same finding is still there.
+	h.retries.begin(keyOf(incident), ending)
+	if err := h.incidents.conclude(ctx, incident, v1alpha1.Outcome{Result: string(outcome.Result), Reason: ending.message}, ending.reason); err != nil {
+		log.Error(err, "cannot record the outcome")
+	}
+}

@@ -1,0 +1,93 @@
+package operator
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// unsettled reports whether an object is in a state that should pass. Only the checks say whether that is a trouble.
+func unsettled(object client.Object) bool {
+	if object.GetDeletionTimestamp() != nil {
+		return true
+	}
+	switch o := object.(type) {
+	case *corev1.Pod:
+		return o.Status.Phase == corev1.PodPending && (len(o.Spec.Volumes) > 0 || slices.ContainsFunc(o.Status.Conditions, hasNoSandbox))
+	case *corev1.PersistentVolumeClaim:
+		return o.Status.Phase != corev1.ClaimBound || len(o.Status.Conditions) > 0
+	case *corev1.PersistentVolume:
+		return o.Status.Phase == corev1.VolumeFailed
+	case *storagev1.VolumeAttachment:
+		return !o.Status.Attached || hasOwnMark(o)
+	case *corev1.Node:
+		return hasOwnMark(o) || slices.ContainsFunc(o.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
+	}
+	return false
+}
+
+// hasOwnMark reports whether a node or an attachment has something of unmoor's that must be taken back.
+func hasOwnMark(object client.Object) bool {
+	if node, ok := object.(*corev1.Node); ok {
+		return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == snapshot.OutOfServiceTaint && t.Value == snapshot.OwnTaint })
+	}
+	return object.GetAnnotations()[snapshot.AdoptedAnnotation] != ""
+}
+
+// suspicion says, from the cache alone, whether a scope may be in trouble, and from when on that is worth a look.
+func (c *controller) suspicion(ctx context.Context, scope snapshot.Ref) (due time.Time, suspect bool) {
+	var object client.Object
+	switch scope.Kind {
+	case snapshot.KindPod:
+		object = &corev1.Pod{}
+	case snapshot.KindClaim:
+		object = &corev1.PersistentVolumeClaim{}
+	case snapshot.KindVolume:
+		object = &corev1.PersistentVolume{}
+	case snapshot.KindAttachment:
+		object = &storagev1.VolumeAttachment{}
+	case snapshot.KindNode:
+		object = &corev1.Node{}
+	default:
+		return due, false
+	}
+	found := c.cache.Get(ctx, client.ObjectKey{Namespace: scope.Namespace, Name: scope.Name}, object) == nil
+	if scope.Kind == snapshot.KindNode {
+		heard, hasLease := c.breaker.lastHeard(scope.Name)
+		if found && hasOwnMark(object) && time.Since(heard) < snapshot.LeaseOverdue {
+			return heard, true // it is back
+		} else if hasLease && (!found || !unsettled(object) || hasOwnMark(object)) {
+			return heard.Add(snapshot.LeaseOverdue), true
+		}
+	}
+	if !found || !unsettled(object) {
+		return due, false
+	}
+	since := object.GetCreationTimestamp().Time
+	if deleted := object.GetDeletionTimestamp(); deleted != nil {
+		since = deleted.Time
+	} else if pod, ok := object.(*corev1.Pod); ok && c.contends(ctx, pod) || hasOwnMark(object) {
+		return since, true // a deadlock is certain from its first moment
+	}
+	return since.Add(c.StuckAfter), true
+}
+
+// contends reports whether another pod wants one of this pod's claims, which is for one node.
+func (c *controller) contends(ctx context.Context, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(claimsOf(pod), func(name string) bool {
+		var claim corev1.PersistentVolumeClaim
+		if c.cache.Get(ctx, client.ObjectKey{Namespace: pod.Namespace, Name: name}, &claim) != nil ||
+			slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(claim.Spec.AccessModes, corev1.ReadOnlyMany) {
+			return false
+		}
+		var users corev1.PodList
+		err := c.cache.List(ctx, &users, client.InNamespace(pod.Namespace), client.MatchingFields{claimIndex: name}, client.Limit(2))
+		return err == nil && len(users.Items) > 1
+	})
+}

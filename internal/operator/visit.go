@@ -1,0 +1,143 @@
+package operator
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/unmoor/unmoor/api/v1alpha1"
+	"github.com/unmoor/unmoor/internal/examine"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/helper"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+const (
+	// mostNodes is how many helper pods one look may start with nobody asked.
+	mostNodes = 30
+	// runLabel is on each pod that the controller starts, with a value that is new for each process.
+	runLabel = "unmoor.io/controller-run"
+)
+
+func newRunLabel() map[string]string { return map[string]string{runLabel: rand.Text()} }
+
+func (c *controller) mayVisit() bool { return c.HelperPods && len(c.Policy.Allow) > 0 }
+
+// survey reads the scope's chain. It starts helper pods only for a finding whose plan rests on them, or that an agent has passed on.
+func (c *controller) survey(ctx context.Context, scope snapshot.Ref, open []v1alpha1.VolumeIncident, busy jobs) (survey, error) {
+	glance := c.examiner
+	if c.cache != nil {
+		glance.Options.Attachments = func(of snapshot.Ref) []string { return attachmentsOf(ctx, c.cache, of) }
+	}
+	s, err := surveyWith(ctx, &glance, scope)
+	if err != nil {
+		return s, err
+	}
+	s.keep(func(f finding.Finding) bool { return c.recordsHere(scope, f) })
+	hints := slices.DeleteFunc(slices.Clone(open), func(i v1alpha1.VolumeIncident) bool { return !passedOn(&i) || busy.workOn(&i) })
+	needy := slices.DeleteFunc(slices.Clone(s.findings), func(f finding.Finding) bool { return !f.NeedsNodes || len(f.Plan) > 0 || busy.cover(f) })
+	key := scopeHash(scope)
+	if s.scene == nil || len(hints)+len(needy) == 0 || !c.mayVisit() {
+		c.visits.forget(key)
+		return s, nil
+	}
+	for _, f := range needy {
+		if why, err := c.Policy.spares(ctx, c.api, s.scene, f); why != nil || err != nil {
+			s.unjudged = passedOn
+			return s, err
+		}
+	}
+	if left, _ := c.visits.left(key); left > 0 || c.breaker.open() != nil {
+		// What the last visit showed stands until the next.
+		s.unjudged = func(i *v1alpha1.VolumeIncident) bool {
+			return passedOn(i) || len(needy) > 0 && i.Spec.Cause == needy[0].Cause
+		}
+		s.keep(func(f finding.Finding) bool {
+			return !f.NeedsNodes || !slices.ContainsFunc(open, func(i v1alpha1.VolumeIncident) bool { return i.Spec.Cause == f.Cause })
+		})
+		s.lookAgain(max(left, askEvery))
+		return s, nil
+	}
+	c.visits.begin(key, decline{})
+	fuller, err := c.visit(ctx, scope, hints)
+	if errors.Is(err, examine.ErrTooManyNodes) {
+		s.scene.Miss(fmt.Sprintf("the nodes' disks: the controller visits at most %d nodes unasked, and fix any number", mostNodes))
+		s.unjudged = passedOn
+		return s, nil
+	}
+	left, _ := c.visits.left(key)
+	fuller.lookAgain(max(left, askEvery))
+	return fuller, err
+}
+
+// visit is a survey with the nodes' halves. Of what only they show, it keeps what was hinted at: the rest is the agents'.
+func (c *controller) visit(ctx context.Context, scope snapshot.Ref, hints []v1alpha1.VolumeIncident) (survey, error) {
+	examiner, dismiss, err := c.withHelpers()
+	if err != nil {
+		return survey{}, err
+	}
+	defer dismiss()
+	s, err := surveyWith(ctx, examiner, scope)
+	if err != nil || s.scene == nil {
+		return s, err
+	}
+	s.keep(func(f finding.Finding) bool {
+		if f.OnHost {
+			return slices.ContainsFunc(hints, func(i v1alpha1.VolumeIncident) bool { return isAbout(&i, f) })
+		}
+		// Another scope would see it without the nodes, and refer it back.
+		return f.NeedsNodes && scope.Kind != snapshot.KindNode || c.recordsHere(scope, f)
+	})
+	if s.scene.HostOf(scope.Name) == nil {
+		s.unjudged = func(i *v1alpha1.VolumeIncident) bool {
+			return passedOn(i) && s.scene.MetaOf(refOf(i.Spec.Subject)) != nil
+		}
+		for i := range hints {
+			err = errors.Join(err, c.incidents.write(ctx, &hints[i], func(status *v1alpha1.IncidentStatus) { status.Unseen = firstLines(s.scene.Unseen) }))
+		}
+	}
+	return s, err
+}
+
+func (c *controller) examinerFor(f finding.Finding) (*examine.Examiner, func(), error) {
+	if c.mayVisit() && (f.OnHost || f.NeedsNodes) {
+		return c.withHelpers()
+	}
+	return &c.examiner, func() {}, nil
+}
+
+func (c *controller) withHelpers() (*examine.Examiner, func(), error) {
+	pods, err := helper.New(c.Config, helper.Options{
+		Image: c.Image, Namespace: c.Namespace, Quarantine: c.Quarantine, Labels: c.podLabels, Progress: func(words string) { c.Log.Info(words) },
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	examiner := c.examiner
+	examiner.Nodes, examiner.MostNodes, examiner.Settings.Helper = pods, mostNodes, c.helperFlags()
+	return &examiner, pods.Close, nil
+}
+
+// sweep removes the probe and helper pods of every earlier controller.
+func (c *controller) sweep(ctx context.Context) error {
+	if len(c.Policy.Allow) == 0 {
+		return nil
+	}
+	var pods corev1.PodList
+	if err := c.api.List(ctx, &pods, client.HasLabels{runLabel}); err != nil {
+		return err
+	}
+	var failures []error
+	for _, pod := range pods.Items {
+		if pod.Labels[runLabel] != c.podLabels[runLabel] && strings.HasPrefix(pod.Name, "unmoor-") {
+			failures = append(failures, client.IgnoreNotFound(c.api.Delete(ctx, &pod, client.Preconditions{UID: &pod.UID})))
+		}
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,61 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/unmoor/unmoor/api/v1alpha1"
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/repair"
+)
+
+// A decline is why a plan does not go ahead. Its reason is from a fixed set, and its message for a person.
+type decline struct {
+	reason, message string
+	// passing is true if it may be gone in seconds, and until says when it will be, if that is known.
+	passing bool
+	until   time.Duration
+}
+
+func declined(reason, format string, args ...any) *decline {
+	return &decline{reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+func declinedForNow(reason, format string, args ...any) *decline {
+	why := declined(reason, format, args...)
+	why.passing = true
+	return why
+}
+
+// weigh says why the finding's plan does not go ahead now, or nothing if it may.
+func (h *healer) weigh(ctx context.Context, scene *check.Scene, incident *v1alpha1.VolumeIncident, f finding.Finding) (*decline, error) {
+	switch {
+	case f.Obstacle != "":
+		return declined("Unsafe", "%s", f.Obstacle), nil
+	case len(f.Plan) == 0:
+		return declined("NoRepair", "There is no safe repair that unmoor can make by itself. unmoor causes %s says what to do.", f.Cause), nil
+	}
+	if why := cmp.Or(h.Policy.permits(f.Plan, h.Fence != nil), h.breaker.open()); why != nil {
+		return why, nil
+	}
+	if why, err := h.Policy.spares(ctx, h.api, scene, f); why != nil || err != nil {
+		return why, err
+	}
+	if why, err := h.role.passOn(ctx, incident, f.Plan); why != nil || err != nil {
+		return why, err
+	}
+	if left, last := h.retries.left(keyOf(incident)); left > 0 {
+		last.until = left
+		return &last, nil
+	}
+	// The repair asks again. This spares it the lock, every few seconds, for a node that is only cut off.
+	for _, node := range f.Plan.Fences() {
+		if err := h.Fence(ctx, repair.MachineOf(scene, node)); err != nil {
+			return declinedForNow("NotFenced", "Nothing shows that %s is off: %v.", node, err), nil
+		}
+	}
+	return nil, nil
+}
