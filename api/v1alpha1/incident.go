@@ -35,8 +35,8 @@ const (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
-// +kubebuilder:printcolumn:name=Kind,type=string,JSONPath=.spec.subject.kind,priority=1
-// +kubebuilder:printcolumn:name=Subject,type=string,JSONPath=.spec.subject.name
+// +kubebuilder:printcolumn:name=Cause,type=string,JSONPath=.spec.cause,priority=1
+// +kubebuilder:printcolumn:name=Stuck,type=string,JSONPath=.status.stuck
 // +kubebuilder:printcolumn:name=Resolved,type=string,JSONPath=`.status.conditions[?(@.type=="Resolved")].status`
 // +kubebuilder:printcolumn:name=Healing,type=string,JSONPath=`.status.conditions[?(@.type=="Healing")].reason`
 // +kubebuilder:printcolumn:name=Summary,type=string,JSONPath=.status.summary,priority=1
@@ -70,6 +70,8 @@ type Reference struct {
 
 // IncidentStatus is the finding as last seen, and what was done about it.
 type IncidentStatus struct {
+	// Stuck is the TYPE/NAME that a person would look for: the subject, or else a pod that waits for it.
+	Stuck      string `json:"stuck,omitempty"`
 	Severity   string `json:"severity,omitempty"`
 	Confidence string `json:"confidence,omitempty"`
 	Summary    string `json:"summary,omitempty"`

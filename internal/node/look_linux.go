@@ -10,7 +10,7 @@ import (
 
 // Look implements [Access].
 func (l Local) Look(ctx context.Context, name string, volumes []device.Volume) (Sight, error) {
-	seen, err := host.Read(ctx, host.Options{Roots: l.Roots, Memory: l.Memory})
+	seen, err := host.Read(ctx, host.Options{Roots: l.Roots, Memory: l.memory})
 	if err != nil {
 		return Sight{}, err
 	}

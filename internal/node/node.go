@@ -54,8 +54,14 @@ type Local struct {
 	Quarantine string
 	// HungAfter is how long a FUSE daemon must be silent before its connection is ended. The default is 12 s.
 	HungAfter time.Duration
-	// Memory, if set, keeps repeated looks from each leaving a probe on a hung mount.
-	Memory *host.Memory
+
+	memory *host.Memory
+}
+
+// Remembering returns a Local whose repeated looks do not each leave a probe on a hung mount.
+func (l Local) Remembering() Local {
+	l.memory = new(host.Memory)
+	return l
 }
 
 var _ Access = Local{}

@@ -21,7 +21,6 @@ import (
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/node"
 	"github.com/unmoor/unmoor/internal/snapshot"
-	"github.com/unmoor/unmoor/internal/source/host"
 )
 
 const (
@@ -54,7 +53,7 @@ func RunAgent(ctx context.Context, o Options, name string) error {
 	if a.healer, err = newHealer(o, a, byAgent); err != nil {
 		return err
 	}
-	a.examiner.Nodes = &ownNode{name: name, local: node.Local{Quarantine: o.Quarantine, Memory: new(host.Memory)}}
+	a.examiner.Nodes = &ownNode{name: name, local: node.Local{Quarantine: o.Quarantine}.Remembering()}
 	a.examiner.Settings.Helper = a.helperFlags()
 	scope := snapshot.Ref{Kind: snapshot.KindNode, Name: name}
 	loop, err := a.newLoop(mgr, a, 1, func(context.Context) error {

@@ -55,7 +55,7 @@ func (h *healer) start(ctx context.Context, scope snapshot.Ref, incident *v1alph
 }
 
 func (h *healer) runner(examiner *examine.Examiner, work *job, f finding.Finding) *repair.Runner {
-	connection, log := examiner.Cluster, h.Log.WithValues("cause", f.Cause, "subject", f.Subject.Kind, "name", f.Subject.String())
+	connection, log := examiner.Cluster, h.Log.WithValues("cause", f.Cause, "namespace", f.Subject.Namespace, "subject", f.Subject.Arg())
 	return &repair.Runner{
 		Client: connection.Client, Examine: lookWith(examiner), Nodes: examiner.Nodes, Heartbeat: h.heartbeat, Fence: h.Fence,
 		Now: connection.Now, Timeout: h.Timeout, PodLabels: h.podLabels, Progress: func(words string) { log.Info(words) },
@@ -86,7 +86,7 @@ var endings = map[repair.Result]string{
 }
 
 func (h *healer) conclude(ctx context.Context, incident *v1alpha1.VolumeIncident, f finding.Finding, outcome repair.Outcome) {
-	log := h.Log.WithValues("cause", f.Cause, "incident", client.ObjectKeyFromObject(incident))
+	log := h.Log.WithValues("cause", f.Cause, "incident", client.ObjectKeyFromObject(incident).String())
 	log.Info("repair ended", "result", outcome.Result, "reason", outcome.Reason)
 	repairs.WithLabelValues(f.Cause, string(outcome.Result)).Inc()
 	if outcome.Result != repair.Refused && outcome.Result != repair.Cleared {

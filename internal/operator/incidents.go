@@ -104,7 +104,7 @@ func (i *incidents) about(ctx context.Context, scope snapshot.Ref, open []v1alph
 	if err != nil {
 		return nil, fmt.Errorf("open an incident: %w", err)
 	}
-	i.log.Info("found", "cause", f.Cause, "summary", f.Summary, "incident", client.ObjectKeyFromObject(incident))
+	i.log.Info("found", "cause", f.Cause, "summary", f.Summary, "incident", client.ObjectKeyFromObject(incident).String())
 	return incident, nil
 }
 
@@ -145,12 +145,23 @@ func setCondition(incident *v1alpha1.VolumeIncident, kind string, holds bool, re
 
 func firstLines[T any](all []T) []T { return all[:min(len(all), mostLines)] }
 
+// stuckIn passes over the subjects whose names are long and tell nothing.
+func stuckIn(f finding.Finding) snapshot.Ref {
+	opaque := []snapshot.Kind{snapshot.KindAttachment, snapshot.KindVolume, snapshot.KindPath}
+	for _, kind := range []snapshot.Kind{snapshot.KindPod, snapshot.KindClaim, snapshot.KindNode} {
+		if at := slices.IndexFunc(f.Related, func(ref snapshot.Ref) bool { return ref.Kind == kind }); at >= 0 && slices.Contains(opaque, f.Subject.Kind) {
+			return f.Related[at]
+		}
+	}
+	return f.Subject
+}
+
 // describe records the finding, and why it is not being healed if it is not.
 func (i *incidents) describe(ctx context.Context, incident *v1alpha1.VolumeIncident, scene *check.Scene, f finding.Finding, fix string, why *decline) error {
 	return i.write(ctx, incident, func(s *v1alpha1.IncidentStatus) {
 		*s = v1alpha1.IncidentStatus{
 			Severity: string(f.Severity), Confidence: string(f.Confidence), Summary: f.Summary, Why: f.Why, Avoid: f.Avoid,
-			Fix: fix, Unseen: firstLines(scene.Unseen), Outcome: s.Outcome, Conditions: s.Conditions,
+			Stuck: stuckIn(f).Arg(), Fix: fix, Unseen: firstLines(scene.Unseen), Outcome: s.Outcome, Conditions: s.Conditions,
 		}
 		for _, e := range firstLines(f.Evidence) {
 			s.Evidence = append(s.Evidence, v1alpha1.Evidence{Source: e.Source, Text: e.Text})
@@ -168,7 +179,7 @@ func (i *incidents) describe(ctx context.Context, incident *v1alpha1.VolumeIncid
 		}
 		if was := meta.FindStatusCondition(s.Conditions, v1alpha1.Healing); was == nil || was.Reason != why.reason {
 			refusals.WithLabelValues(f.Cause, why.reason).Inc()
-			i.log.Info("declined", "cause", f.Cause, "reason", why.reason, "message", why.message, "incident", client.ObjectKeyFromObject(incident))
+			i.log.Info("declined", "cause", f.Cause, "reason", why.reason, "message", why.message, "incident", client.ObjectKeyFromObject(incident).String())
 		}
 		setCondition(incident, v1alpha1.Healing, false, why.reason, why.message)
 	})
@@ -198,7 +209,7 @@ func (i *incidents) resolve(ctx context.Context, incident *v1alpha1.VolumeIncide
 		return err
 	}
 	i.announced.Delete(keyOf(incident))
-	i.log.Info("resolved", "cause", incident.Spec.Cause, "incident", client.ObjectKeyFromObject(incident))
+	i.log.Info("resolved", "cause", incident.Spec.Cause, "incident", client.ObjectKeyFromObject(incident).String())
 	recoveries.WithLabelValues(incident.Spec.Cause).Observe(time.Since(incident.CreationTimestamp.Time).Seconds())
 	return nil
 }

@@ -4,179 +4,199 @@ package e2e
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
+	corev1 "k8s.io/api/core/v1"
 
-	"github.com/unmoor/unmoor/api/v1alpha1"
 	"github.com/unmoor/unmoor/test/lab"
 	"github.com/unmoor/unmoor/test/lab/scenario"
 )
 
-const operatorNamespace = "unmoor"
-
-// installation is the chart in a cluster of its own. Its controller is on node-b, so that node-a can be lost.
-type installation struct {
-	t       testing.TB
-	cluster *lab.Cluster
-	helm    helmUser
+// troubles are all there before unmoor is.
+type troubles struct {
+	installation
+	stuck, spared, unselected, badImage deadlock
+	hung, dead, dangling, absent        *scenario.App
 }
 
-func newInstallation(t testing.TB, cluster *lab.Cluster) installation {
-	return installation{t, cluster, newHelm(t, cluster, 4, operatorNamespace)}
-}
-
-func (i installation) upgrade(flags ...string) {
-	i.t.Helper()
-	repository, tag, _ := strings.Cut(unmoorImage(i.t, i.cluster), ":")
-	i.helm.run(append([]string{
-		"upgrade", "--install", "unmoor", "../../deploy/chart", "--create-namespace", "--set", "image.repository=" + repository + ",image.tag=" + tag,
-		"--set-json", `controller.nodeSelector={"kubernetes.io/hostname":"node-b"}`,
-		"--set-json", `controller.tolerations=[{"key":"node.kubernetes.io/unschedulable","operator":"Exists"}]`,
-	}, flags...)...)
-	for _, workload := range []string{"deployment/unmoor-controller", "daemonset/unmoor-agent"} {
-		kubectl(i.t, i.cluster, "-n", operatorNamespace, "rollout", "status", workload, "--timeout=2m")
+func stageTroubles(t *testing.T) *troubles {
+	cluster := privateCluster(t)
+	all := &troubles{installation: newInstallation(t, cluster)}
+	var group sync.WaitGroup
+	for into, options := range map[*deadlock]scenario.Options{
+		&all.stuck: {}, &all.unselected: {},
+		&all.spared:   optedOut,
+		&all.badImage: {NewRevision: func(p *corev1.PodTemplateSpec) { p.Spec.Containers[0].Image = "localhost/app:typo" }},
+	} {
+		group.Go(func() {
+			*into = deadlock{admin(t, cluster), stage(t, cluster, scenario.RolloutDeadlock, options), cluster}
+		})
 	}
-}
-
-// healing returns the values that allow every repair, with the lab's own fence check.
-func (i installation) healing() []string {
-	url, authority, err := i.cluster.ServeFence()
-	must(i.t, err)
-	return []string{"--set", "heal.allow={safe,disruptive,lossy}", "--set", "fence.url=" + url, "--set-string", "fence.caBundle=" + string(authority)}
-}
-
-// await waits for an incident of the cause whose Healing condition has the reason, and that is resolved or not.
-func (i installation) await(namespace, cause, reason string, resolved bool) (found v1alpha1.VolumeIncident) {
-	i.t.Helper()
-	err := lab.Wait(i.t.Context(), fmt.Sprintf("a %s incident in %s that says %s", cause, namespace, reason), func(ctx context.Context) error {
-		out, err := i.cluster.Kubectl(ctx, "-n", namespace, "get", "volumeincidents", "-o", "json")
-		var list v1alpha1.VolumeIncidentList
-		if err == nil {
-			err = json.Unmarshal([]byte(out), &list)
-		}
-		for _, found = range list.Items {
-			healing := meta.FindStatusCondition(found.Status.Conditions, v1alpha1.Healing)
-			if found.Spec.Cause == cause && healing != nil && healing.Reason == reason &&
-				meta.IsStatusConditionTrue(found.Status.Conditions, v1alpha1.Resolved) == resolved {
-				return nil
-			}
-		}
-		time.Sleep(time.Second) // kubectl is costly
-		return fmt.Errorf("there are %+v (%w)", list.Items, err)
+	group.Go(func() { all.hung = stage(t, cluster, scenario.MutedStatefulSet, scenario.Options{}) })
+	group.Go(func() { all.dead = stage(t, cluster, scenario.DeadUnderDeployment, scenario.Options{}) })
+	group.Go(func() {
+		apps := throughOutage(t, cluster, "dangling-attach-ebs", "stale-attach-ebs")
+		all.dangling, all.absent = apps[0], apps[1]
 	})
-	if err != nil {
-		logs, _ := i.cluster.Kubectl(i.t.Context(), "-n", operatorNamespace, "logs", "-l", "app.kubernetes.io/name=unmoor", "--prefix", "--tail=25")
-		i.t.Fatalf("%v\n%s", err, logs)
+	group.Go(func() { unmoorImage(t, cluster) })
+	if group.Wait(); t.Failed() {
+		t.FailNow()
 	}
-	return found
-}
-
-func (i installation) may(account, verb, resource string) bool {
-	_, err := i.cluster.Kubectl(i.t.Context(), "auth", "can-i", verb, resource, "-n", "default", "--as", "system:serviceaccount:unmoor:unmoor-"+account)
-	return err == nil
+	kubectl(t, cluster, "label", "namespace", all.unselected.Namespace, "tier=precious")
+	return all
 }
 
 func TestOperator(t *testing.T) {
 	t.Parallel()
-	cluster := privateCluster(t)
-	i := newInstallation(t, cluster)
-	var stuck, spared, hung *scenario.App
-	var group sync.WaitGroup
-	group.Go(func() { stuck = stage(t, cluster, scenario.RolloutDeadlock, scenario.Options{}) })
-	group.Go(func() {
-		spared = stage(t, cluster, scenario.RolloutDeadlock, scenario.Options{Deployment: func(d *appsv1.Deployment) {
-			d.Annotations = map[string]string{"unmoor.io/heal": "false"}
-		}})
-	})
-	group.Go(func() { hung = stage(t, cluster, scenario.MutedStatefulSet, scenario.Options{}) })
-	group.Go(func() { i.upgrade() })
-	if group.Wait(); t.Failed() {
-		return
-	}
-
-	t.Log("it only observes")
-	if incident := i.await(stuck.Namespace, "rollout-deadlock", "ObserveOnly", false); !strings.Contains(incident.Status.Fix, "--allow disruptive") || len(incident.Status.Plan) == 0 {
-		t.Errorf("the incident has %+v", incident.Status)
-	}
-	i.await(hung.Namespace, "hung-mount", "ObserveOnly", false)
-	if events := kubectl(t, cluster, "-n", hung.Namespace, "get", "events", "--field-selector", "reason=VolumeStuck"); !strings.Contains(events, "pod/"+hung.First.Name) {
-		t.Errorf("the stuck pod has no Event: %s", events)
-	}
-	if i.may("controller", "patch", "replicasets") || i.may("controller", "get", "secrets") || i.may("agent", "create", "leases") {
-		t.Error("an observer may write, or read Secrets")
-	}
-	tenant(t, cluster, stuck.Namespace, "view")
-	if table := kubectl(t, cluster, "-n", stuck.Namespace, "--as", "view-"+stuck.Namespace, "get", "volumeincidents"); !strings.Contains(table, "ObserveOnly") {
-		t.Errorf("a tenant sees %s", table)
-	}
-
-	t.Log("it heals")
-	i.upgrade(i.healing()...)
-	i.await(stuck.Namespace, "rollout-deadlock", "Repaired", true)
-	must(t, stuck.CheckMarker(t.Context()))
-	i.await(spared.Namespace, "rollout-deadlock", "OptedOut", false)
-	if pod, err := spared.ReadyPod(t.Context()); err != nil || pod.UID != spared.First.UID {
-		t.Errorf("the workload that opted out was touched: %v", err)
-	}
-	i.await(hung.Namespace, "hung-mount", "Repaired", true)
-	must(t, hung.CheckMarker(t.Context()))
-	for _, denied := range []string{"delete pods", "create pods", "patch nodes", "delete volumeattachments", "patch replicasets"} {
-		if verb, resource, _ := strings.Cut(denied, " "); i.may("agent", verb, resource) {
-			t.Errorf("an agent may %s", denied)
-		}
-	}
-	if _, err := cluster.Kubectl(t.Context(), "-n", "kube-node-lease", "delete", "lease", lab.NodeB, "--dry-run=server",
-		"--as", "system:serviceaccount:unmoor:unmoor-agent"); !strings.Contains(fmt.Sprint(err), "only its own locks") {
-		t.Errorf("an agent's delete of a node's Lease gave: %v", err)
-	}
-
-	t.Log("it fails over only a node that is off")
-	apps, err := scenario.Residents(t.Context(), cluster, lab.NodeA, scenario.WritingStatefulSet)
-	must(t, err)
-	kubectl(t, cluster, "delete", "deployments,statefulsets", "--all-namespaces", "--field-selector",
-		"metadata.namespace!="+operatorNamespace+",metadata.namespace!="+apps[0].Namespace, "--wait=false")
-	must(t, stuck.WaitGone(t.Context()))
-	must(t, spared.WaitGone(t.Context()))
-	must(t, hung.WaitGone(t.Context()))
-	lost := cluster.Node(lab.NodeA)
-	must(t, lost.Partition(t.Context()))
-	i.await(operatorNamespace, "node-lost", "NotFenced", false)
-	must(t, apps[0].WaitWrite(t.Context()))
-	must(t, lost.PowerOff(t.Context()))
-	i.await(operatorNamespace, "node-lost", "Repaired", true)
-	must(t, apps[0].CheckMarker(t.Context()))
-
-	i.helm.run("uninstall", "unmoor")
-	if left := kubectl(t, cluster, "get", "clusterroles,validatingadmissionpolicies", "-l", "app.kubernetes.io/name=unmoor", "-o", "name"); left != "" {
-		t.Errorf("the uninstall left %s", left)
+	all := stageTroubles(t)
+	for _, stage := range []struct {
+		name string
+		run  func()
+	}{
+		{"it only observes", all.observes},
+		{"it heals, within its policy and its breaker", all.heals},
+		{"a new leader takes a rollout back", all.survivesItsLeader},
+		{"it fails over only a node that is off, and leaves nothing", all.failsOverAndLeaves},
+	} {
+		t.Logf("%s, after %s", stage.name, timed(stage.run))
 	}
 }
 
-// BenchmarkHealing times the way from each fault to a Ready pod, with the chart's own timings.
-func BenchmarkHealing(b *testing.B) {
-	cluster := privateCluster(b)
-	i := newInstallation(b, cluster)
-	i.upgrade(i.healing()...)
-	report := func(b *testing.B, app *scenario.App, fault func(context.Context) error) {
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(downtime(b, app, false, func() { must(b, fault(b.Context())) }).Seconds(), "s-to-ready")
+func (all *troubles) observes() {
+	t := all.t
+	defer all.stuck.unchanged()()
+	all.upgrade("--set", "stuckAfter=10s")
+	incident := all.await(all.stuck.Namespace, "rollout-deadlock", "ObserveOnly", false)
+	if s := incident.Status; !strings.Contains(s.Fix, "--allow disruptive") || len(s.Plan) == 0 || len(s.Evidence) == 0 {
+		t.Errorf("the incident has %+v", s)
 	}
-	b.Run("rollout", func(b *testing.B) {
-		app := stage(b, cluster, scenario.Deploy, scenario.Options{})
-		report(b, app, app.Upgrade)
-	})
-	b.Run("hung-fuse", func(b *testing.B) {
-		app := stage(b, cluster, scenario.HungStatefulSet, scenario.Options{})
-		report(b, app, func(context.Context) error { return nil })
-	})
-	b.Run("power-loss", func(b *testing.B) {
-		report(b, loseNode(b, cluster, lab.NodeA).App, func(context.Context) error { return nil })
-	})
+	all.await(all.hung.Namespace, "hung-mount", "ObserveOnly", false)
+	if events := kubectl(t, all.cluster, "-n", all.hung.Namespace, "get", "events", "--field-selector", "reason=VolumeStuck"); !strings.Contains(events, "pod/"+all.hung.First.Name) {
+		t.Errorf("the stuck pod has no Event: %s", events)
+	}
+	all.wantDenied("controller", "patch replicasets", "get secrets", "create pods", "create leases", "delete volumeattachments")
+	tenant(t, all.cluster, all.stuck.Namespace, "view")
+	if table := all.stuck.kubectl("--as", "view-"+all.stuck.Namespace, "get", "volumeincidents"); !strings.Contains(table, "ObserveOnly") {
+		t.Errorf("a tenant sees %s", table)
+	}
+	if metrics := all.metricsOf(all.leader()); !strings.Contains(metrics, `unmoor_stuck_volumes{cause="rollout-deadlock"} 4`) {
+		t.Errorf("the leader reports:\n%s", metrics)
+	}
+	t.Log("\n" + kubectl(t, all.cluster, "get", "volumeincidents", "-A"))
+}
+
+func (all *troubles) heals() {
+	t := all.t
+	defer all.spared.unchanged()()
+	defer all.unselected.unchanged()()
+	const lost = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: %s, namespace: kube-node-lease}, spec: {renewTime: '2020-01-01T00:00:00.000000Z'}}\n---\n"
+	outage := manifest(t, fmt.Sprintf(lost+lost, "lost-1", "lost-2"))
+	kubectl(t, all.cluster, "create", "--validate=false", "-f", outage)
+	all.upgrade(all.healing("--set", "stuckAfter=10s,heal.timeout=150s,heal.namespaceSelector=tier!=precious")...)
+	all.await(all.stuck.Namespace, "rollout-deadlock", "ManyNodesLost", false)
+	all.stuck.serves("v1")
+	kubectl(t, all.cluster, "delete", "-f", outage)
+
+	all.holdsAnAgentToItsNode()
+	all.await(all.spared.Namespace, "rollout-deadlock", "OptedOut", false)
+	all.await(all.unselected.Namespace, "rollout-deadlock", "NotSelected", false)
+	all.await(all.badImage.Namespace, "rollout-deadlock", "Refused", false)
+	if pod, err := all.badImage.ReadyPod(t.Context()); err != nil || pod.UID != all.badImage.First.UID {
+		t.Errorf("a pod was stopped for a revision that cannot start: %v", err)
+	}
+	for app, cause := range map[*scenario.App]string{
+		all.stuck.App: "rollout-deadlock", all.hung: "hung-mount", all.dead: "dead-mount", all.dangling: dangling, all.absent: noDevice,
+	} {
+		all.await(app.Namespace, cause, "Repaired", true)
+		must(t, app.CheckMarker(t.Context()))
+	}
+	t.Log("\n" + kubectl(t, all.cluster, "get", "volumeincidents", "-A"))
+}
+
+func (all *troubles) holdsAnAgentToItsNode() {
+	t, agent := all.t, all.pods("agent")[0]
+	all.wantDenied("agent", "delete pods", "create pods", "patch nodes", "delete volumeattachments", "patch replicasets", "get secrets")
+	token := all.kubectl("create", "token", "unmoor-agent", "--bound-object-kind=Pod", "--bound-object-name="+agent.Name)
+	const incident = `{apiVersion: unmoor.io/v1alpha1, kind: VolumeIncident, metadata: {name: hint, namespace: default, labels: {unmoor.io/reporter: agent}},
+ spec: {cause: dead-mount, subject: {kind: Pod, name: any}, scope: {kind: Node, name: %s}}}`
+	for object, want := range map[string]string{
+		fmt.Sprintf(incident, agent.Spec.NodeName): "",
+		fmt.Sprintf(incident, "another"):           "only the incidents of its own node",
+		"{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: kube-scheduler, namespace: kube-system}}":                 "only its own locks",
+		"{apiVersion: v1, kind: Event, metadata: {name: told, namespace: default}, involvedObject: {}, source: {component: kubelet}}": "marked as unmoor's",
+	} {
+		_, err := all.cluster.Kubectl(t.Context(), "--kubeconfig=/dev/null", "--server="+all.cluster.Config.Host, "--certificate-authority="+all.cluster.Dir+"/ca.crt",
+			"--token="+strings.TrimSpace(token), "create", "--dry-run=server", "--validate=false", "-f", manifest(t, object))
+		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("an agent's %s gave %v, want %q", object, err, want)
+		}
+	}
+}
+
+func (all *troubles) survivesItsLeader() {
+	t, d := all.t, all.stuck
+	for _, app := range []*scenario.App{all.spared.App, all.unselected.App, all.badImage.App, all.hung, all.dead, all.dangling, all.absent} {
+		must(t, all.cluster.DeleteNamespace(t.Context(), app.Namespace))
+	}
+	all.upgrade("--reuse-values", "--set", "heal.timeout=25s")
+	breakIt := func() {
+		must(t, d.Edit(t.Context(), func(deployment *appsv1.Deployment) {
+			neverReady(&deployment.Spec.Template)
+			deployment.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(1))
+		}))
+	}
+	breakIt()
+	must(t, d.Wait(t.Context(), "the sound revision to be retired", func(ctx context.Context) error {
+		if pod, err := d.ReadyPod(ctx); err == nil {
+			return fmt.Errorf("%s serves", pod.Name)
+		}
+		return nil
+	}))
+	// What was begun is marked on the objects, and not in the incidents.
+	all.killLeader()
+	d.kubectl("delete", "volumeincidents", "--all")
+	all.await(d.Namespace, "unfinished-repair", "RolledBack", true)
+	d.serves("v2")
+
+	breakIt()
+	all.await(d.Namespace, "rollout-deadlock", "RevisionFailed", false)
+	d.serves("v2")
+	d.kubectl("rollout", "undo", theDeployment)
+	all.await(d.Namespace, "rollout-deadlock", "RevisionFailed", true)
+}
+
+func (all *troubles) failsOverAndLeaves() {
+	t, d := all.t, all.stuck
+	lost, err := d.Node(t.Context())
+	must(t, err)
+	must(t, lost.Partition(t.Context()))
+	if incident := all.await(operatorNamespace, "node-lost", "NotFenced", false); !strings.Contains(incident.Status.Warning, "Six minutes") {
+		t.Errorf("the incident does not warn of Kubernetes' own forced detach: %+v", incident.Status)
+	}
+	if holder := all.cluster.Cloud.Holder(d.Volume.Handle); holder != lost.Name {
+		t.Errorf("the disk of a node that is only cut off is with %q", holder)
+	}
+	must(t, lost.PowerOff(t.Context()))
+	all.await(operatorNamespace, "node-lost", "Repaired", true)
+	d.serves("v2")
+
+	taints := func() string { return kubectl(t, all.cluster, "get", "nodes", "-o", "jsonpath={..taints}") }
+	if !strings.Contains(taints(), "out-of-service") {
+		t.Errorf("a node that is still off has the taints %s", taints())
+	}
+	all.helm.run("uninstall", "unmoor")
+	if strings.Contains(taints(), "out-of-service") {
+		t.Errorf("the uninstall left the taints %s", taints())
+	}
+	if left := kubectl(t, all.cluster, "get", "clusterroles,roles,validatingadmissionpolicies,leases,jobs", "-A", "-o", "name"); strings.Contains(left, "/unmoor") {
+		t.Errorf("the uninstall left some of:\n%s", left)
+	}
+	must(t, lab.Wait(t.Context(), "the incidents to go with their definition", func(ctx context.Context) error {
+		_, err := all.cluster.Kubectl(ctx, "delete", "-f", chartFolder+"/crds", "--timeout=20s")
+		return err
+	}))
 }

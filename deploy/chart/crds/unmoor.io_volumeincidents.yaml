@@ -15,12 +15,12 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.subject.kind
-      name: Kind
+    - jsonPath: .spec.cause
+      name: Cause
       priority: 1
       type: string
-    - jsonPath: .spec.subject.name
-      name: Subject
+    - jsonPath: .status.stuck
+      name: Stuck
       type: string
     - jsonPath: .status.conditions[?(@.type=="Resolved")].status
       name: Resolved
@@ -214,6 +214,10 @@ spec:
                   type: object
                 type: array
               severity:
+                type: string
+              stuck:
+                description: 'Stuck is the TYPE/NAME that a person would look for:
+                  the subject, or else a pod that waits for it.'
                 type: string
               summary:
                 type: string

@@ -29,6 +29,9 @@ var (
 	RecordLostStatefulSet = asStatefulSet(with(shortGrace, (*App).loseRecord, (*App).DeleteFirst, homeLogs("UnmountVolume.NewUnmounter failed")))
 )
 
+// FUSEStatefulSet is in good health, and has the usual grace period.
+var FUSEStatefulSet = asStatefulSet(on(copes))
+
 func recreated(start Func) Func {
 	return func(ctx context.Context, cluster *lab.Cluster, options Options) (*App, error) {
 		return start(ctx, cluster, options.startingWith(recreate))

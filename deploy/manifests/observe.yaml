@@ -1,0 +1,636 @@
+# Written by make generate, from deploy/chart.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: unmoor
+  labels: {pod-security.kubernetes.io/enforce: privileged}
+---
+# Source: unmoor/crds/unmoor.io_volumeincidents.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: volumeincidents.unmoor.io
+spec:
+  group: unmoor.io
+  names:
+    kind: VolumeIncident
+    listKind: VolumeIncidentList
+    plural: volumeincidents
+    singular: volumeincident
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cause
+      name: Cause
+      priority: 1
+      type: string
+    - jsonPath: .status.stuck
+      name: Stuck
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Resolved")].status
+      name: Resolved
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Healing")].reason
+      name: Healing
+      type: string
+    - jsonPath: .status.summary
+      name: Summary
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          A VolumeIncident is one trouble, from when it was found until some time after it has gone.
+          It is a record, and editing it makes nothing happen.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: IncidentSpec says what the incident is about.
+            properties:
+              cause:
+                description: Cause is an id that "unmoor causes" explains.
+                type: string
+              scope:
+                description: Scope is the object whose chain is looked at, to see
+                  whether the trouble lasts.
+                properties:
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  namespace:
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+              subject:
+                description: A Reference names an object, or a path on a node.
+                properties:
+                  kind:
+                    type: string
+                  name:
+                    type: string
+                  namespace:
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+            required:
+            - cause
+            - scope
+            - subject
+            type: object
+            x-kubernetes-validations:
+            - message: an incident is a record, and what it is about cannot be changed
+              rule: self == oldSelf
+          status:
+            description: IncidentStatus is the finding as last seen, and what was
+              done about it.
+            properties:
+              avoid:
+                description: Avoid is the tempting fix that loses data.
+                type: string
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              confidence:
+                type: string
+              evidence:
+                items:
+                  description: Evidence is a quoted line, or a statement of an object's
+                    state.
+                  properties:
+                    source:
+                      type: string
+                    text:
+                      type: string
+                  required:
+                  - source
+                  - text
+                  type: object
+                type: array
+              fix:
+                description: Fix is the command with which a person can repair it,
+                  or learn more.
+                type: string
+              outcome:
+                description: Outcome is how the last repair ended.
+                properties:
+                  reason:
+                    type: string
+                  result:
+                    description: Result is as in the output of "unmoor fix".
+                    type: string
+                type: object
+              plan:
+                description: Plan is for reading. A repair makes its own, from what
+                  it sees at the time.
+                items:
+                  description: A Step is one part of a plan.
+                  properties:
+                    action:
+                      type: string
+                    risk:
+                      type: string
+                    summary:
+                      type: string
+                  required:
+                  - action
+                  - risk
+                  - summary
+                  type: object
+                type: array
+              severity:
+                type: string
+              stuck:
+                description: 'Stuck is the TYPE/NAME that a person would look for:
+                  the subject, or else a pod that waits for it.'
+                type: string
+              summary:
+                type: string
+              unseen:
+                description: Unseen is what could not be looked at.
+                items:
+                  type: string
+                type: array
+              warning:
+                description: Warning is a harm that Kubernetes itself may do while
+                  this lasts.
+                type: string
+              why:
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: unmoor/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: unmoor-controller
+  namespace: unmoor
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+---
+# Source: unmoor/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: unmoor-agent
+  namespace: unmoor
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: agent
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+---
+# Source: unmoor/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unmoor-controller
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+rules:
+  - {apiGroups: [""], resources: [pods, nodes, persistentvolumeclaims, persistentvolumes, events], verbs: [get, list]}
+  - {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get, list]}
+  - {apiGroups: [storage.k8s.io], resources: [volumeattachments, csinodes, csidrivers, storageclasses], verbs: [get, list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [unmoor.io], resources: [volumeincidents], verbs: [list, create, patch]}
+  - {apiGroups: [unmoor.io], resources: [volumeincidents/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods, nodes, persistentvolumeclaims, persistentvolumes], verbs: [watch]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [watch]}
+  - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [watch]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [watch]}
+  - {apiGroups: [unmoor.io], resources: [volumeincidents], verbs: [watch, delete]}
+---
+# Source: unmoor/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unmoor-agent
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: agent
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+rules:
+  - {apiGroups: [""], resources: [pods, nodes, persistentvolumeclaims, persistentvolumes, events], verbs: [get, list]}
+  - {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get, list]}
+  - {apiGroups: [storage.k8s.io], resources: [volumeattachments, csinodes, csidrivers, storageclasses], verbs: [get, list]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [unmoor.io], resources: [volumeincidents], verbs: [list, create, patch]}
+  - {apiGroups: [unmoor.io], resources: [volumeincidents/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [watch]}
+---
+# Source: unmoor/templates/rbac.yaml
+# Whoever can view a namespace can read its incidents.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: unmoor-view
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - {apiGroups: [unmoor.io], resources: [volumeincidents], verbs: [get, list, watch]}
+
+---
+# Source: unmoor/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: unmoor-controller
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: unmoor-controller}
+subjects: [{kind: ServiceAccount, name: unmoor-controller, namespace: unmoor}]
+---
+# Source: unmoor/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: unmoor-agent
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: agent
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: unmoor-agent}
+subjects: [{kind: ServiceAccount, name: unmoor-agent, namespace: unmoor}]
+---
+# Source: unmoor/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: unmoor-controller
+  namespace: unmoor
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [unmoor-controller], verbs: [update]}
+---
+# Source: unmoor/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: unmoor-controller
+  namespace: unmoor
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: unmoor-controller}
+subjects: [{kind: ServiceAccount, name: unmoor-controller, namespace: unmoor}]
+---
+# Source: unmoor/templates/agent.yaml
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: unmoor-agent
+  namespace: unmoor
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: agent
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: unmoor
+      app.kubernetes.io/instance: unmoor
+      app.kubernetes.io/component: agent
+  updateStrategy: {rollingUpdate: {maxUnavailable: 100%}}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: unmoor
+        app.kubernetes.io/instance: unmoor
+        app.kubernetes.io/component: agent
+        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/managed-by: kubectl
+    spec:
+      # It enters the node's mount namespace. A hostPath would pin the mounts that it is to free.
+      hostPID: true
+      serviceAccountName: unmoor-agent
+      dnsPolicy: Default
+      enableServiceLinks: false
+      imagePullSecrets: []
+      nodeSelector: {"kubernetes.io/os":"linux"}
+      tolerations: [{"operator":"Exists"}]
+      containers:
+        - name: agent
+          image: "localhost/unmoor:dev"
+          imagePullPolicy: IfNotPresent
+          resources: {"requests":{"cpu":"10m","memory":"64Mi"}}
+          terminationMessagePolicy: FallbackToLogsOnError
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          startupProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 1, failureThreshold: 600}
+          livenessProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 30, timeoutSeconds: 10}
+          readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 10, timeoutSeconds: 10}
+          args:
+            - agent
+            - --namespace=unmoor
+            - --image=localhost/unmoor:dev
+            - --stuck-after=30s
+            - --node=$(NODE_NAME)
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+          securityContext: {privileged: true, runAsUser: 0, runAsGroup: 0}
+
+---
+# Source: unmoor/templates/controller.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: unmoor-controller
+  namespace: unmoor
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: unmoor
+      app.kubernetes.io/instance: unmoor
+      app.kubernetes.io/component: controller
+  # A leader with the old policy does not go on healing while its successor cannot start.
+  strategy: {rollingUpdate: {maxUnavailable: 100%}}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: unmoor
+        app.kubernetes.io/instance: unmoor
+        app.kubernetes.io/component: controller
+        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/managed-by: kubectl
+    spec:
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: DoNotSchedule
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: unmoor
+              app.kubernetes.io/instance: unmoor
+              app.kubernetes.io/component: controller
+      securityContext: {runAsNonRoot: true, runAsUser: 65534, seccompProfile: {type: RuntimeDefault}}
+      serviceAccountName: unmoor-controller
+      dnsPolicy: Default
+      enableServiceLinks: false
+      imagePullSecrets: []
+      nodeSelector: {"kubernetes.io/os":"linux"}
+      tolerations: []
+      containers:
+        - name: controller
+          image: "localhost/unmoor:dev"
+          imagePullPolicy: IfNotPresent
+          resources: {"requests":{"cpu":"20m","memory":"64Mi"}}
+          terminationMessagePolicy: FallbackToLogsOnError
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          startupProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 1, failureThreshold: 600}
+          livenessProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 30, timeoutSeconds: 10}
+          readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 10, timeoutSeconds: 10}
+          args:
+            - controller
+            - --namespace=unmoor
+            - --image=localhost/unmoor:dev
+            - --stuck-after=30s
+            - --keep-incidents=24h
+            - --max-lost-percent=20
+          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: unmoor-locks
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  matchConstraints:
+    resourceRules: [{"apiGroups":["coordination.k8s.io"],"apiVersions":["v1"],"operations":["CREATE","UPDATE","DELETE"],"resources":["leases"]}]
+  matchConditions:
+    - name: is-unmoor
+      expression: request.userInfo.username in ["system:serviceaccount:unmoor:unmoor-controller","system:serviceaccount:unmoor:unmoor-agent"]
+  validations:
+    - message: unmoor may write only its own locks
+      expression: "request.namespace != 'kube-node-lease' && (request.name.matches('^unmoor-[0-9a-f]{20}$') || request.name == 'unmoor-controller' && request.userInfo.username.endsWith('-controller'))"
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: unmoor-incidents
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  matchConstraints:
+    resourceRules: [{"apiGroups":["unmoor.io"],"apiVersions":["*"],"operations":["CREATE","UPDATE"],"resources":["volumeincidents","volumeincidents/status"]}]
+  matchConditions:
+    - name: is-unmoor
+      expression: request.userInfo.username in ["system:serviceaccount:unmoor:unmoor-agent"]
+  validations:
+    - message: an agent may write only the incidents of its own node
+      expression: "object.spec.scope.kind == 'Node' && has(request.userInfo.extra) && object.spec.scope.name in request.userInfo.extra[?'authentication.kubernetes.io/node-name'].orValue([]) && [object, oldObject].all(o, o == null || o.metadata.?labels[?'unmoor.io/reporter'].orValue('') == 'agent')"
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: unmoor-events
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  matchConstraints:
+    resourceRules: [{"apiGroups":[""],"apiVersions":["v1"],"operations":["CREATE"],"resources":["events"]}]
+  matchConditions:
+    - name: is-unmoor
+      expression: request.userInfo.username in ["system:serviceaccount:unmoor:unmoor-agent"]
+  validations:
+    - message: an agent's Events must be marked as unmoor's, which no diagnosis goes by
+      expression: "object.?source.?component.orValue('') == 'unmoor'"
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: unmoor-locks
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  policyName: unmoor-locks
+  validationActions: [Deny]
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: unmoor-incidents
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  policyName: unmoor-incidents
+  validationActions: [Deny]
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: unmoor-events
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  policyName: unmoor-events
+  validationActions: [Deny]

@@ -1,0 +1,42 @@
+package operator
+
+import (
+	"testing"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+func TestOneRepairAtATimeChangesAVolume(t *testing.T) {
+	on := func(cause, pod, volume, deployment string) finding.Finding {
+		f := finding.Finding{
+			Cause: cause, Subject: snapshot.Ref{Kind: snapshot.KindPod, Name: pod},
+			Related: []snapshot.Ref{{Kind: snapshot.KindVolume, Name: volume}, {Kind: snapshot.KindNode, Name: "shared"}},
+		}
+		f.Plan = finding.Plan{{Handover: finding.Handover{Deployment: finding.Object{Ref: snapshot.Ref{Name: deployment}}}}}
+		return f
+	}
+	var u underWay
+	first := u.add(on("rollout-deadlock", "new", "data", "web"))
+	for _, c := range []struct {
+		name                      string
+		f                         finding.Finding
+		whileActing, whileWaiting bool
+	}{
+		{"its own trouble", on("rollout-deadlock", "newer", "data", ""), true, true},
+		{"its next stage", on("unfinished-repair", "web", "", "web"), true, true},
+		{"what it waits for", on("hung-mount", "old", "data", ""), true, false},
+		{"a neighbour", on("rollout-deadlock", "other", "logs", "api"), false, false},
+	} {
+		for action, want := range map[finding.Action]bool{finding.RetireRevision: c.whileActing, finding.AwaitRevision: c.whileWaiting} {
+			u.reach(first, finding.Step{Action: action})
+			second := u.add(c.f)
+			if (second == nil) != want {
+				t.Errorf("%s, during %s: held back is %t", c.name, action, second == nil)
+			}
+			if second != nil {
+				u.remove(second)
+			}
+		}
+	}
+}
