@@ -122,9 +122,11 @@ func awaitGone(s *check.Scene, t tenant, path string) finding.Plan {
 // distinct drops the repeats of a step, as when two pods of one workload are waited for.
 func distinct(plan finding.Plan) finding.Plan {
 	var kept finding.Plan
+	// A node can have hundreds of volumes, and comparing two steps is slow.
+	byClaim := map[finding.Object]finding.Plan{}
 	for _, step := range plan {
-		if !slices.ContainsFunc(kept, step.Same) {
-			kept = append(kept, step)
+		if claim := step.Target.Claim; !slices.ContainsFunc(byClaim[claim], step.Same) {
+			kept, byClaim[claim] = append(kept, step), append(byClaim[claim], step)
 		}
 	}
 	return kept

@@ -39,6 +39,8 @@ type agent struct {
 	*healer
 	// troubled is false while the last look found nothing, and left no incident open.
 	troubled bool
+	// glimpsed has, by cause and subject, when each finding of the last look was first seen.
+	glimpsed map[string]time.Time
 }
 
 // RunAgent works on the machine that it runs on, which is the named node, until ctx ends.
@@ -121,7 +123,25 @@ func (a *agent) survey(ctx context.Context, scope snapshot.Ref, open []v1alpha1.
 	if len(s.findings) > 0 {
 		s.lookAgain(patrolEvery) // an old trouble must not delay the finding of a new one
 	}
+	a.dropFleeting(&s, open)
 	return s, nil
+}
+
+// dropFleeting leaves out what has not lasted. The kernel's state has no age, and a container that is being
+// started holds every mount for a moment. A plan has guards that look again, and so need not wait.
+func (a *agent) dropFleeting(s *survey, open []v1alpha1.VolumeIncident) {
+	before := a.glimpsed
+	a.glimpsed = map[string]time.Time{}
+	s.keep(func(f finding.Finding) bool {
+		key := f.Cause + " " + f.Subject.String()
+		a.glimpsed[key] = cmp.Or(before[key], time.Now())
+		if len(f.Plan) > 0 || f.Harming || time.Since(a.glimpsed[key]) >= askEvery ||
+			slices.ContainsFunc(open, func(i v1alpha1.VolumeIncident) bool { return isAbout(&i, f) }) {
+			return true
+		}
+		s.lookAgain(askEvery)
+		return false
+	})
 }
 
 // passOn gives the controller an incident whose plan changes objects. The controller takes only the hint, and looks for itself.

@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/unmoor/unmoor/api/v1alpha1"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/snapshot"
-	corev1 "k8s.io/api/core/v1"
 )
 
 // remindEvery is less than the hour for which the API server keeps an Event.

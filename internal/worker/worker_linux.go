@@ -58,9 +58,10 @@ func (j Job[Req, Msg]) Run(ctx context.Context, req Req, silence time.Duration, 
 
 	frames, done := make(chan frame[Msg]), make(chan struct{})
 	defer close(done)
+	var unsent error
 	go func() {
 		defer close(frames)
-		if gob.NewEncoder(p.requests).Encode(req) != nil {
+		if unsent = gob.NewEncoder(p.requests).Encode(req); unsent != nil {
 			return
 		}
 		for dec := gob.NewDecoder(p.replies); ; {
@@ -87,7 +88,7 @@ func (j Job[Req, Msg]) Run(ctx context.Context, req Req, silence time.Duration, 
 		case f, ok := <-frames:
 			switch {
 			case !ok:
-				return p.crash()
+				return errors.Join(p.crash(), unsent)
 			case f.Last:
 				return f.Failure.decode()
 			}

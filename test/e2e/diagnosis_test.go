@@ -39,16 +39,8 @@ func TestDiagnosisOfFUSE(t *testing.T) {
 	)
 }
 
-// One test for all three clusters: waiting for a private turn takes one of the few parallel places.
-func TestDiagnosisOfNodes(t *testing.T) {
-	t.Parallel()
-	for name, course := range map[string]func(*testing.T, *ward){
-		"kubelet stop and power loss": kubeletStopAndPowerLoss,
-		"reboot and driver loss":      rebootAndDriverLoss,
-		"health and shutdown":         healthAndShutdown,
-	} {
-		t.Run(name, func(t *testing.T) { course(t, &ward{cluster: privateCluster(t), private: true}) })
-	}
+func inPrivateWard(course func(*testing.T, *ward)) func(*testing.T) {
+	return func(t *testing.T) { course(t, &ward{cluster: privateCluster(t), private: true}) }
 }
 
 func kubeletStopAndPowerLoss(t *testing.T, w *ward) {

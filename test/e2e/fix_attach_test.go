@@ -18,8 +18,7 @@ const (
 )
 
 // These break no node, but their attachments would show in every other test's dump of the shared cluster.
-func TestFixAttachments(t *testing.T) {
-	t.Parallel()
+func fixFreesAttachments(t *testing.T) {
 	cluster := privateCluster(t)
 	unmoorImage(t, cluster)
 	var group sync.WaitGroup

@@ -19,9 +19,8 @@ const (
 	theStatefulSet = "statefulset/app"
 )
 
-// TestFixFailover takes two apps from node-a to node-b and back. Each part starts where the last one ended.
-func TestFixFailover(t *testing.T) {
-	t.Parallel()
+// fixFailsOver takes two apps from node-a to node-b and back. Each part starts where the last one ended.
+func fixFailsOver(t *testing.T) {
 	cluster := privateCluster(t)
 	unmoorImage(t, cluster)
 	apps, err := scenario.Residents(t.Context(), cluster, lab.NodeA, scenario.WritingStatefulSet, scenario.WritingDeployment)

@@ -16,8 +16,7 @@ import (
 const strayText = "a write that missed the disk\n"
 
 // One cluster takes all the outages in turn, since starting one costs more than any of them.
-func TestFixFreesWhatAnOutageLeft(t *testing.T) {
-	t.Parallel()
+func fixFreesWhatAnOutageLeft(t *testing.T) {
 	cluster := privateCluster(t)
 	unmoorImage(t, cluster)
 	t.Run("reboot", func(t *testing.T) { freesOrphans(t, cluster) })

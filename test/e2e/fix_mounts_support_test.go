@@ -161,7 +161,7 @@ func (m *stuckMount) wantTidy() {
 	m.t.Helper()
 	m.wantNoHelper()
 	for line := range strings.Lines(kubectl(m.t, m.cluster, "-n", "kube-system", "get", "leases", "--no-headers", "-o", "custom-columns=:metadata.annotations")) {
-		if strings.Contains(line, string(m.First.UID)) || m.cluster != shared && strings.Contains(line, "unmoor") {
+		if strings.Contains(line, string(m.First.UID)) || !shared.is(m.cluster) && strings.Contains(line, "unmoor") {
 			m.t.Errorf("a Lease is left: %s", line)
 		}
 	}

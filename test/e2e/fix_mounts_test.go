@@ -60,8 +60,7 @@ func TestFixFreesMounts(t *testing.T) {
 }
 
 // It has a cluster to itself, since it cordons a node.
-func TestFixEvictsFromADeadStagingMount(t *testing.T) {
-	t.Parallel()
+func fixEvictsFromADeadStagingMount(t *testing.T) {
 	cluster := privateCluster(t)
 	app := stage(t, cluster, scenario.Deploy, scenario.Options{Volume: lab.VolumeOptions{SharedFUSE: true}})
 	m := newStuckMount(t, cluster, app, theDeployment)

@@ -189,8 +189,7 @@ func TestLabFUSEHangsAndDies(t *testing.T) {
 }
 
 // The steps share a cluster, and each leaves it whole for the next.
-func TestLabNodeFaults(t *testing.T) {
-	t.Parallel()
+func labBreaksNodes(t *testing.T) {
 	cluster, ctx := privateCluster(t), t.Context()
 	app := stage(t, cluster, scenario.Deploy, onEBS) // whose link must outlast the reboot
 	node := labNodeOf(t, app)
@@ -246,9 +245,8 @@ func TestLabNodeFaults(t *testing.T) {
 	must(t, app.Wait(ctx, "the unmount", func(context.Context) error { return labUnmounted(node, app) }))
 }
 
-func TestLabLeavesNothingAfterFailedStart(t *testing.T) {
-	t.Parallel()
-	takePrivateTurn(t)
+func labLeavesNothingAfterFailedStart(t *testing.T) {
+	takePlace(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var dir string
@@ -272,7 +270,7 @@ func TestLabLeavesNothingAfterFailedStart(t *testing.T) {
 
 // The janitor cannot tell how its owner ended, so SIGKILL stands for a panic,
 // a time-out and Ctrl-C as well.
-func TestLabLeavesNothingAfterSIGKILL(t *testing.T) {
+func labLeavesNothingAfterSIGKILL(t *testing.T) {
 	const victimVariable = "UNMOOR_LAB_VICTIM"
 	if os.Getenv(victimVariable) != "" {
 		cluster := privateCluster(t)
@@ -286,9 +284,8 @@ func TestLabLeavesNothingAfterSIGKILL(t *testing.T) {
 		_, _ = io.Copy(io.Discard, os.Stdin) // until it is killed
 		return
 	}
-	t.Parallel()
-	takePrivateTurn(t)
-	victim := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run=^"+t.Name()+"$")
+	takePlace(t)
+	victim := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run="+t.Name())
 	victim.Env = append(os.Environ(), victimVariable+"=1")
 	victim.Stderr = os.Stderr
 	victim.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}

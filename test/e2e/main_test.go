@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/unmoor/unmoor/test/lab"
 	"github.com/unmoor/unmoor/test/lab/scenario"
 )
@@ -21,11 +23,9 @@ import (
 func TestMain(m *testing.M) {
 	lab.Init()
 	code := m.Run()
-	if shared != nil {
-		if err := shared.Close(); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			code = 1
-		}
+	if err := shared.close(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
 	}
 	os.Exit(code)
 }
@@ -59,53 +59,6 @@ var buildUnmoor = sync.OnceValues(func() (string, error) {
 	return path, nil
 })
 
-var (
-	shared      *lab.Cluster
-	startShared = sync.OnceValue(func() (err error) {
-		shared, err = startCluster(context.Background())
-		return err
-	})
-	// privateTurn keeps the number of clusters to two, the shared one included.
-	privateTurn sync.Mutex
-)
-
-func startCluster(ctx context.Context) (*lab.Cluster, error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
-	return lab.Start(ctx, lab.Options{})
-}
-
-// sharedCluster returns the cluster of all tests that keep to their own
-// namespaces and break no node.
-func sharedCluster(t testing.TB) *lab.Cluster {
-	t.Helper()
-	must(t, startShared())
-	return shared
-}
-
-// privateCluster starts a cluster that the test may break. It waits until any
-// other private cluster is gone.
-func privateCluster(t testing.TB) *lab.Cluster {
-	t.Helper()
-	takePrivateTurn(t)
-	cluster, err := startCluster(t.Context())
-	must(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log("the end of each log:\n" + cluster.Logs("", 20))
-		}
-		if err := cluster.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return cluster
-}
-
-func takePrivateTurn(t testing.TB) {
-	privateTurn.Lock()
-	t.Cleanup(privateTurn.Unlock)
-}
-
 // namespace makes a namespace that is deleted when the test ends. If the test
 // failed, its pods, events and log lines are printed first.
 func namespace(t testing.TB, cluster *lab.Cluster) string {
@@ -118,7 +71,7 @@ func namespace(t testing.TB, cluster *lab.Cluster) string {
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 		defer cancel()
-		if err := cluster.DeleteNamespace(ctx, name); err != nil {
+		if err := cluster.DeleteNamespace(ctx, name); err != nil && !apierrors.IsNotFound(err) {
 			t.Error(err)
 		}
 	})

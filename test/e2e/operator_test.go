@@ -50,8 +50,7 @@ func stageTroubles(t *testing.T) *troubles {
 	return all
 }
 
-func TestOperator(t *testing.T) {
-	t.Parallel()
+func operatorHeals(t *testing.T) {
 	all := stageTroubles(t)
 	for _, stage := range []struct {
 		name string

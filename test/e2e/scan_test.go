@@ -33,8 +33,7 @@ func wantCauses(t *testing.T, p *process, want ...string) {
 	}
 }
 
-func TestScanOnARealNode(t *testing.T) {
-	t.Parallel()
+func scanSeesARealNode(t *testing.T) {
 	cluster := privateCluster(t)
 	scan := func(node *lab.Node) *process { return onNode(t, node, "scan", "-o", "json") }
 
