@@ -51,7 +51,8 @@ func (e *Examiner) Look(ctx context.Context, scope cluster.Scope) (Result, error
 			return Result{}, err
 		} else if len(names) == 0 {
 			break
-		} else if e.MostNodes > 0 && len(visits)+len(names) > e.MostNodes {
+		}
+		if e.MostNodes > 0 && len(visits)+len(names) > e.MostNodes {
 			return Result{}, ErrTooManyNodes
 		}
 		visits = append(visits, e.visit(ctx, scene, names)...)
