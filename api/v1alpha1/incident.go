@@ -31,7 +31,7 @@ const (
 )
 
 // A VolumeIncident is one trouble, from when it was found until some time after it has gone.
-// It is a record, and editing it makes nothing happen.
+// It is a record, and no repair goes by what it says.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status

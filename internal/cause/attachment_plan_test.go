@@ -210,3 +210,43 @@ func TestOnlyOurTaintLeavesANodeShownClean(t *testing.T) {
 		}, ""},
 	})
 }
+
+func TestAtAnUninstallTheTaintLeavesANodeThatIsOffAndEmpty(t *testing.T) {
+	leaving := func(f *snapshot.Snapshot, s *check.Settings) { s.Leaving, s.FenceCheck = true, true }
+	wantActions(t, func() *snapshot.Snapshot {
+		facts := twoNodes()
+		node := facts.Nodes.Get("", "b")
+		node.OutOfService, node.Fenced, node.Ready = true, true, "Unknown"
+		return facts
+	}, map[string]planned{
+		"off and empty":  {leaving, "untaint-node"},
+		"staying":        {func(_ *snapshot.Snapshot, s *check.Settings) { s.FenceCheck = true }, ""},
+		"no fence check": {func(_ *snapshot.Snapshot, s *check.Settings) { s.Leaving = true }, ""},
+		"still has a disk": {func(f *snapshot.Snapshot, s *check.Settings) {
+			leaving(f, s)
+			attachmentOnB(f).Volume = "another"
+		}, ""},
+	})
+}
+
+func TestAFailoverSaysWhatCannotBeTakenBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*snapshot.Pod, *snapshot.Claim)
+		want bool
+	}{
+		"a controller's pod": {func(*snapshot.Pod, *snapshot.Claim) {}, false},
+		"a bare pod":         {func(p *snapshot.Pod, _ *snapshot.Claim) { p.Owner = snapshot.Ref{} }, true},
+		"an ephemeral claim": {func(p *snapshot.Pod, c *snapshot.Claim) { c.Owner = p.Ref }, true},
+		"already deleted":    {func(p *snapshot.Pod, c *snapshot.Claim) { c.Owner, p.Deleted = p.Ref, p.Created.Add(time.Second) }, false},
+	} {
+		facts := twoNodes()
+		facts.Leases.Get("", "a").Renewed = facts.Now.Add(-time.Hour)
+		pod := facts.Pods.All()[0]
+		pod.Owner = snapshot.Ref{Kind: snapshot.KindStatefulSet, Namespace: pod.Namespace, Name: "db"}
+		c.edit(pod, facts.Claims.All()[0])
+		plan := cause.Catalog().Scene(facts, check.Settings{FenceCheck: true}).Diagnose().Findings[0].Plan
+		if len(plan) < 2 || plan[1].Irreversible != c.want {
+			t.Errorf("%s: the plan is %+v", name, plan)
+		}
+	}
+}

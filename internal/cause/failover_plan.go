@@ -26,7 +26,8 @@ func planFailover(s *check.Scene, q *silence, c *check.Case) {
 			Action: finding.TaintNode, Risk: finding.Fenced, Target: finding.Target{Node: node},
 			Summary: fmt.Sprintf("Taint %s out-of-service. Kubernetes then evicts every pod on it, in every namespace, and detaches their "+
 				"disks without waiting for an unmount. The machine must be off, and stay off.", node.Name) + lossOfClaims(s, s.PodsOn(node.Name)...),
-			Command: s.Kubectl("taint", "node", node.Name, taint),
+			Command:      s.Kubectl("taint", "node", node.Name, taint),
+			Irreversible: slices.ContainsFunc(s.PodsOn(node.Name), func(pod *snapshot.Pod) bool { return !pod.Deleting() && lossOfClaims(s, pod) != "" }),
 		})
 	}
 	for _, a := range s.AttachmentsOn(node.Name) {
@@ -60,7 +61,8 @@ func removePods(s *check.Scene, node finding.Object, state *snapshot.Node) (remo
 		summary += lossOfClaims(s, pod)
 		removals = append(removals, finding.Step{
 			Action: finding.RemovePod, Risk: finding.Fenced, Target: finding.Target{Node: node, Pod: objectOf(&pod.Meta)}, Summary: summary,
-			Command: s.Kubectl(inNamespace(pod.Ref, "delete", pod.Arg(), "--force", "--grace-period=0")...),
+			Command:      s.Kubectl(inNamespace(pod.Ref, "delete", pod.Arg(), "--force", "--grace-period=0")...),
+			Irreversible: !pod.Deleting() && (pod.Owner.Name == "" || lossOfClaims(s, pod) != ""),
 		})
 		for _, volume := range pinned {
 			var chain chain

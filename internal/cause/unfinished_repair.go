@@ -69,8 +69,10 @@ func lastRetirement(s *check.Scene, d *snapshot.Deployment) (retirement, bool) {
 
 func repairUnderWay(s *check.Scene, d *snapshot.Deployment) check.Verdict {
 	r, ok := lastRetirement(s, d)
-	if !ok || d.Deleting() || d.Replicas == 0 {
+	if d.Deleting() || d.Replicas == 0 {
 		return check.Verdict{}
+	} else if !ok {
+		return rollbackOvertaken(s, d)
 	}
 	found := r.describe(s)
 	back := r.handover(r.successor, r.retired)
@@ -78,17 +80,42 @@ func repairUnderWay(s *check.Scene, d *snapshot.Deployment) check.Verdict {
 	case rolledBack && (r.Strategy != nil || !d.Completed && !serves(s, r.retired)):
 		found.Summary = fmt.Sprintf("the rollback of deployment %s to %s has not finished", d.Ref, r.retired.Name)
 		found.Plan, found.Fix = finding.Plan{restoreStep(s, back)}, fixCommand(s, d.Ref)
-	case rolledBack, r.Phase == snapshot.Succeeded, r.retired.Replicas > 0, serves(s, r.successor):
+	case rolledBack, r.Phase == snapshot.Succeeded, r.retired.Replicas > 0:
 		return check.Verdict{}
 	case s.Now.Before(r.At.Add(resumeWindow)):
 		found.Plan, found.Fix = finding.Plan{awaitStep(s, back.Reversed()), fallbackStep(s, back.Reversed())}, fixCommand(s, d.Ref)
-	case d.Completed:
+		if r.NoRollback {
+			found.Plan = found.Plan.WithoutFallback()
+		}
+		// Until the record says so, a later outage would pass for the revision's failure to start.
+		if serves(s, r.successor) {
+			found.Severity, found.Summary = finding.Warning, fmt.Sprintf("the new revision of deployment %s is Ready, and has not yet been seen to stay so", d.Ref)
+		}
+	case d.Completed, serves(s, r.successor):
 		return check.Verdict{}
 	default:
 		found.Obstacle = "That was long ago, and the new revision may have served since. unmoor goes back only if you ask it to."
 		found.Fix = fixCommand(s, d.Ref, "--undo")
 	}
 	found.Summary = cmp.Or(found.Summary, fmt.Sprintf("deployment %s is down: its old revision was retired, and the new one is not Ready", d.Ref))
+	return check.Found(found)
+}
+
+// rollbackOvertaken finds a Deployment that was changed in the middle of a rollback, as a GitOps tool does, and is down.
+func rollbackOvertaken(s *check.Scene, d *snapshot.Deployment) check.Verdict {
+	revisions := s.Revisions(d)
+	at := slices.IndexFunc(revisions, func(r *snapshot.ReplicaSet) bool {
+		return r.Retirement != nil && r.Retirement.Phase == snapshot.Restoring
+	})
+	if at <= 0 || revisions[at].Retirement.SuccessorUID != revisions[0].UID || d.Completed ||
+		slices.ContainsFunc(revisions, func(r *snapshot.ReplicaSet) bool { return serves(s, r) }) {
+		return check.Verdict{}
+	}
+	r := retirement{revisions[at].Retirement, d, revisions[at], revisions[0]}
+	found := r.describe(s)
+	found.Summary = fmt.Sprintf("deployment %s is down: it was changed back to %s while unmoor was taking that revision back", d.Ref, r.successor.Name)
+	found.Why = "Something else applies this Deployment, and would undo another rollback too. Its strategy may have been left at Recreate."
+	found.Advice = []finding.Advice{{Text: "Put a revision that works, and the strategy that you want, where the Deployment is applied from."}}
 	return check.Found(found)
 }
 
@@ -134,7 +161,7 @@ func Undo(s *check.Scene, deployment snapshot.Ref) (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := r.describe(s)
-	found.Severity = finding.Warning
+	found.Severity, found.Requested = finding.Warning, true
 	found.Summary = fmt.Sprintf("revision %s of deployment %s was retired by unmoor, and can be brought back", r.retired.Name, d.Ref)
 	found.Why = "You asked to undo that repair. Check that the old version can read what the new one has written."
 	found.Fix = fixCommand(s, d.Ref, "--undo")

@@ -15,7 +15,6 @@ import (
 	"github.com/unmoor/unmoor/internal/node"
 	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/snapshot"
-	"github.com/unmoor/unmoor/internal/source/cluster"
 	"github.com/unmoor/unmoor/internal/source/host"
 )
 
@@ -45,14 +44,8 @@ func (r *fixRun) onThisMachine(ctx context.Context) error {
 
 func (r *fixRun) onCluster(ctx context.Context) error {
 	r.Settings.Fenced, r.Settings.FenceCheck, r.Settings.Released = r.flags.fenced, r.flags.fenceCommand != "", r.flags.released
-	r.runner = &repair.Runner{
-		Client: r.Cluster.Client, Nodes: r.Nodes, Now: r.Cluster.Now, Heartbeat: r.Cluster.Heartbeat, Fence: r.isOff,
-		Timeout: r.flags.timeout, Progress: r.printer(r.Err).Progress,
-		Examine: func(ctx context.Context, target snapshot.Ref) (*check.Scene, error) {
-			again, err := r.Look(ctx, cluster.Scope{Namespace: target.Namespace, Target: target})
-			return again.Scene, err
-		},
-	}
+	r.runner = repair.NewRunner(&r.Examiner)
+	r.runner.Fence, r.runner.Timeout, r.runner.Progress = r.isOff, r.flags.timeout, r.printer(r.Err).Progress
 	seen, err := r.Look(ctx, r.scope)
 	if err != nil {
 		return err

@@ -56,6 +56,8 @@ func (o *operatorFlags) check() (err error) {
 	switch o.Policy.Namespaces, err = labels.Parse(o.selector); {
 	case err != nil:
 		return fmt.Errorf("cannot use --namespace-selector: %w", err)
+	case o.Timeout <= 0:
+		return errors.New("--timeout must be more than zero")
 	case o.HelperPods && o.Image == "":
 		return errors.New("--helper-pods needs --image")
 	case !path.IsAbs(o.Quarantine):
@@ -110,6 +112,7 @@ func (a *app) controllerCommand() *cobra.Command {
 	flags := cmd.Flags()
 	f.bind(flags)
 	flags.IntVar(&f.Limits.MaxLostPercent, "max-lost-percent", 20, "stop healing while more than one node, and more than this share of them, look lost")
+	flags.BoolVar(&f.Policy.NoRollback, "no-rollback", false, "never go back to the old revision, even if the new one does not start")
 	flags.DurationVar(&f.keep, "keep-incidents", 24*time.Hour, "how long a resolved incident stays")
 	flags.StringVar(&f.fenceURL, "fence-url", "", "the https `URL` that says whether a machine is off")
 	flags.StringVar(&f.fenceCA, "fence-ca", "", "a `FILE` with the certificates that vouch for it")

@@ -72,6 +72,12 @@ func (e *Examiner) Look(ctx context.Context, scope cluster.Scope) (Result, error
 	return Result{scene, account(scene.Snapshot, visits)}, nil
 }
 
+// Chain looks at one object's chain.
+func (e *Examiner) Chain(ctx context.Context, target snapshot.Ref) (*check.Scene, error) {
+	seen, err := e.Look(ctx, cluster.Scope{Namespace: target.Namespace, Target: target})
+	return seen.Scene, err
+}
+
 func (e *Examiner) read(ctx context.Context, scope cluster.Scope, hosts []*snapshot.Host) (*check.Scene, error) {
 	options := e.Options
 	options.Matcher, options.Hosts = cause.Catalog(), hosts

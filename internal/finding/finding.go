@@ -74,6 +74,8 @@ type Finding struct {
 	OnHost bool `json:"-"`
 	// NeedsNodes is true if the cluster's half shows it, and a plan rests on a look at nodes.
 	NeedsNodes bool `json:"-"`
+	// Requested is true of a plan that a person asked for, and that no check gives.
+	Requested bool `json:"-"`
 	// Node is the one that its case is about, if any.
 	Node string `json:"-"`
 	// Variant says which form a cause takes, if it has several and the evidence shows which.

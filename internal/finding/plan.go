@@ -92,6 +92,8 @@ type Step struct {
 	Awaits string `json:"awaits,omitempty"`
 	// Vouched is true if the operator's word stands in for proof.
 	Vouched bool `json:"vouched,omitempty"`
+	// Irreversible is true if it ends a pod that nothing replaces, or whose claim goes with it, and that had not been deleted.
+	Irreversible bool `json:"irreversible,omitempty"`
 	// A step of a rollout has a Handover, and any other a Target.
 	Handover Handover `json:"handover,omitzero"`
 	Target   Target   `json:"target,omitzero"`
@@ -177,6 +179,11 @@ func (p Plan) Fences() []string {
 		}
 	}
 	return nodes
+}
+
+// HasFallback reports whether the plan goes back if it does not work.
+func (p Plan) HasFallback() bool {
+	return slices.ContainsFunc(p, func(step Step) bool { return step.Fallback })
 }
 
 // WithoutFallback returns the plan for a user who would rather stay down than go back.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -38,7 +39,7 @@ var onOwnNode = []finding.Action{
 type agent struct {
 	*healer
 	// troubled is false while the last look found nothing, and left no incident open.
-	troubled bool
+	troubled, started bool
 	// glimpsed has, by cause and subject, when each finding of the last look was first seen.
 	glimpsed map[string]time.Time
 }
@@ -51,7 +52,7 @@ func RunAgent(ctx context.Context, o Options, name string) error {
 	if err != nil {
 		return err
 	}
-	a := &agent{troubled: true} // an earlier agent may have left an incident open
+	a := &agent{}
 	if a.healer, err = newHealer(o, a, byAgent); err != nil {
 		return err
 	}
@@ -85,6 +86,13 @@ func RunAgent(ctx context.Context, o Options, name string) error {
 
 // Reconcile asks the API server nothing while the node's own half is in order.
 func (a *agent) Reconcile(ctx context.Context, scope snapshot.Ref) (reconcile.Result, error) {
+	if !a.started { // an earlier agent may have left an incident open
+		open, err := a.incidents.open(ctx, scope)
+		if err != nil {
+			return reconcile.Result{}, err
+		}
+		a.started, a.troubled = true, len(open) > 0
+	}
 	if !a.troubled {
 		sight, err := a.examiner.Nodes.Look(ctx, scope.Name, nil)
 		if err != nil {
@@ -93,6 +101,7 @@ func (a *agent) Reconcile(ctx context.Context, scope snapshot.Ref) (reconcile.Re
 		facts := snapshot.New()
 		facts.Live, facts.Now, facts.Hosts = true, time.Now(), []*snapshot.Host{sight.Host}
 		if a.troubled = len(cause.Catalog().Scene(facts, a.examiner.Settings).Diagnose().Findings) > 0; !a.troubled {
+			debug.FreeOSMemory() // it runs on every node, and now has nothing to do
 			return reconcile.Result{RequeueAfter: patrolEvery}, nil
 		}
 	}

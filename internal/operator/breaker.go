@@ -26,10 +26,9 @@ const (
 	repeatWindow = time.Hour
 	repairBurst  = 10
 
-	// A live node renews its Lease every ten seconds. Nodes that were lost together become overdue
-	// one by one, so each counts from its first missed renewal.
-	lostAfter  = 12 * time.Second
-	staleAfter = 20 * time.Second
+	renewalEvery = 10 * time.Second
+	lostAfter    = renewalEvery + 2*time.Second
+	staleAfter   = 2 * renewalEvery
 )
 
 // A breaker keeps repairs from starting.
@@ -42,13 +41,15 @@ type breaker struct {
 	repairs map[string][]time.Time
 	// heard has, by node, when its Lease was last renewed. It is nil unless the Leases are watched.
 	heard map[string]time.Time
+	// retired has the nodes that are out of service, and so are lost no longer.
+	retired map[string]bool
 	// Renewals have come in without a break from steadySince to latest.
 	steadySince, latest time.Time
 }
 
 func newBreaker(limits Limits, now func() time.Time) *breaker {
 	limiter := rate.NewLimiter(rate.Limit(limits.RepairsPerMinute)/60, repairBurst)
-	return &breaker{Limits: limits, now: now, limiter: limiter, repairs: map[string][]time.Time{}}
+	return &breaker{Limits: limits, now: now, limiter: limiter, repairs: map[string][]time.Time{}, retired: map[string]bool{}}
 }
 
 func (b *breaker) hear(node string, at time.Time) {
@@ -73,6 +74,34 @@ func (b *breaker) forget(node string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.heard, node)
+	delete(b.retired, node)
+}
+
+func (b *breaker) retire(node string, outOfService bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if delete(b.retired, node); outOfService {
+		b.retired[node] = true
+	}
+}
+
+func (b *breaker) mostLost() int { return max(1, len(b.heard)*b.MaxLostPercent/100) }
+
+// undecided reports whether so many nodes may have gone together with this one that the breaker could yet open.
+// Of two nodes, the other is the only place to go.
+func (b *breaker) undecided(node string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	due, unheard := b.heard[node].Add(renewalEvery), 0
+	if len(b.heard) <= 2 || b.now().Sub(due) >= lostAfter {
+		return false
+	}
+	for name, last := range b.heard {
+		if last.Before(due) && !b.retired[name] {
+			unheard++
+		}
+	}
+	return unheard > b.mostLost()
 }
 
 func (b *breaker) lastHeard(node string) (at time.Time, hasLease bool) {
@@ -87,8 +116,8 @@ func (b *breaker) open() *decline {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now, lost, fresh := b.now(), 0, false
-	for _, last := range b.heard {
-		if now.Sub(last) >= lostAfter {
+	for name, last := range b.heard {
+		if now.Sub(last) >= lostAfter && !b.retired[name] {
 			lost++
 		}
 		fresh = fresh || now.Sub(last) < staleAfter
@@ -97,7 +126,7 @@ func (b *breaker) open() *decline {
 	case b.heard == nil:
 	case !fresh:
 		return declinedForNow("StaleView", "No node's Lease has been seen to change for %s, so unmoor's own view of the cluster may be stale.", staleAfter)
-	case lost > max(1, len(b.heard)*b.MaxLostPercent/100):
+	case lost > b.mostLost():
 		return declinedForNow("ManyNodesLost", "%d of %d nodes look lost at once, which may be a fault of the network.", lost, len(b.heard))
 	}
 	return nil
@@ -108,10 +137,12 @@ func repeatKey(f finding.Finding) string {
 	return f.Cause + " " + cmp.Or(f.Plan.Workload(), f.Subject).String()
 }
 
+// isHalfDone picks the rollouts that unmoor left half-way, whose workloads are down. Only they have a Deployment for a subject.
+func isHalfDone(f finding.Finding) bool { return f.Subject.Kind == snapshot.KindDeployment }
+
 // admit says why this repair may not begin now. If it may, that counts against the rate.
 func (b *breaker) admit(f finding.Finding) *decline {
-	// Only a rollout that unmoor left half-way has its Deployment for a subject. Its workload is down.
-	if f.Subject.Kind == snapshot.KindDeployment {
+	if isHalfDone(f) {
 		return nil
 	}
 	b.mu.Lock()

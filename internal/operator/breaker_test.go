@@ -104,3 +104,35 @@ func TestRepairsAreRateLimitedButNotTheirEnds(t *testing.T) {
 		t.Error("another number than three began in the next minute")
 	}
 }
+
+func TestNodesThatAreOutOfServiceAreLostNoLonger(t *testing.T) {
+	b, now := steppedBreaker()
+	for node, silence := range map[string]time.Duration{"old loss": time.Hour, "new loss": time.Minute, "alive": 0} {
+		b.hear(node, now.Add(-silence))
+	}
+	for _, retired := range []bool{true, false} {
+		if b.retire("old loss", retired); (b.open() == nil) != retired {
+			t.Errorf("out of service %t: got %v", retired, b.open())
+		}
+	}
+}
+
+func TestTheFirstOfManyLossesWaitsForTheCount(t *testing.T) {
+	for name, c := range map[string]struct {
+		// peers are the seconds, after the first node's last renewal, of the others' last.
+		peers []time.Duration
+		want  bool
+	}{"all heard since": {[]time.Duration{11, 14}, false}, "one may have gone too": {[]time.Duration{8, 14}, true}, "the only other": {[]time.Duration{8}, false}} {
+		b, now := steppedBreaker()
+		b.hear("first", *now)
+		for peer, after := range c.peers {
+			b.hear(fmt.Sprint(peer), now.Add(after*time.Second))
+		}
+		if *now = now.Add(snapshot.LeaseOverdue); b.undecided("first") != c.want {
+			t.Errorf("%s: got %t", name, !c.want)
+		}
+		if *now = now.Add(7 * time.Second); b.undecided("first") {
+			t.Errorf("%s: it never decides", name)
+		}
+	}
+}

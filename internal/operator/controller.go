@@ -112,7 +112,7 @@ func (c *controller) Reconcile(ctx context.Context, scope snapshot.Ref) (reconci
 	due, suspect := c.suspicion(ctx, scope)
 	early := max(time.Until(due), 0)
 	if !wanted && (!suspect || early > 0) {
-		return reconcile.Result{RequeueAfter: early}, nil
+		return requeue(scope, early), nil
 	}
 	again, err := c.tend(ctx, scope)
 	switch {
@@ -128,7 +128,16 @@ func (c *controller) Reconcile(ctx context.Context, scope snapshot.Ref) (reconci
 		// A message can turn a state into a finding with no change to the object.
 		again = easing(lookEvery, due)
 	}
-	return reconcile.Result{RequeueAfter: again}, nil
+	return requeue(scope, again), nil
+}
+
+// requeue puts nodes first, so that a failover does not wait behind a crowd of pending pods.
+func requeue(scope snapshot.Ref, after time.Duration) reconcile.Result {
+	result := reconcile.Result{RequeueAfter: after}
+	if scope.Kind == snapshot.KindNode {
+		result.Priority = new(1)
+	}
+	return result
 }
 
 // recordsHere keeps each finding under one scope, though many chains lead to it, and refers the others

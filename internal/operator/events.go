@@ -25,17 +25,31 @@ func (i *incidents) announce(ctx context.Context, scene *check.Scene, incident *
 	}
 	i.announced.Store(keyOf(incident), time.Now())
 	message := fmt.Sprintf("%s: %.800s. See volumeincident/%s in %s.", f.Cause, f.Summary, incident.Name, incident.Namespace)
-	involved := f.Involved()
-	for at, ref := range firstLines(involved) {
-		object := scene.MetaOf(ref)
-		if object == nil || at > 0 && ref.Kind != snapshot.KindPod || slices.Contains(involved[:at], ref) {
-			continue
-		}
-		event := repair.NewEvent(finding.Object{Ref: ref, UID: object.UID}, scene.Now, corev1.EventTypeWarning, "VolumeStuck", message)
+	for _, object := range audienceOf(scene, f) {
+		event := repair.NewEvent(object, scene.Now, corev1.EventTypeWarning, "VolumeStuck", message)
 		if err := i.api.Create(ctx, event); err != nil && !takesNothingNew(err) {
-			i.log.Error(err, "cannot leave an Event", "on", ref.Arg())
+			i.log.Error(err, "cannot leave an Event", "on", object.Arg())
 			i.announced.Delete(keyOf(incident))
 			return
 		}
 	}
+}
+
+// audienceOf returns the subject and its pods or, for a folder that belongs to none, the node.
+func audienceOf(scene *check.Scene, f finding.Finding) (audience []finding.Object) {
+	add := func(ref snapshot.Ref) {
+		if known := scene.MetaOf(ref); known != nil && !slices.Contains(audience, finding.Object{Ref: ref, UID: known.UID}) {
+			audience = append(audience, finding.Object{Ref: ref, UID: known.UID})
+		}
+	}
+	add(f.Subject)
+	for _, ref := range f.Related {
+		if ref.Kind == snapshot.KindPod && len(audience) < mostLines {
+			add(ref)
+		}
+	}
+	if len(audience) == 0 {
+		add(snapshot.Ref{Kind: snapshot.KindNode, Name: f.Node})
+	}
+	return audience
 }

@@ -2,12 +2,15 @@ package operator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unmoor/unmoor/api/v1alpha1"
+	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/examine"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/repair"
@@ -16,7 +19,7 @@ import (
 )
 
 // start begins a repair in the background, once it has been put on record. It may yet say why it does not.
-func (h *healer) start(ctx context.Context, scope snapshot.Ref, incident *v1alpha1.VolumeIncident, f finding.Finding, record func() error) (why *decline, err error) {
+func (h *healer) start(ctx context.Context, scope snapshot.Ref, scene *check.Scene, incident *v1alpha1.VolumeIncident, f finding.Finding, record func() error) (why *decline, err error) {
 	examiner, dismiss, err := h.role.examinerFor(f)
 	if err != nil {
 		return nil, err
@@ -30,7 +33,7 @@ func (h *healer) start(ctx context.Context, scope snapshot.Ref, incident *v1alph
 		dismiss()
 		h.underWay.remove(work)
 	}
-	runner := h.runner(examiner, work, f)
+	runner := h.runner(examiner, scene, work, f)
 	if err = runner.Vet(ctx, f.Plan); repair.IsRefusal(err) {
 		why, err = declined("Refused", "%v.", err), nil
 	} else if err == nil {
@@ -54,22 +57,38 @@ func (h *healer) start(ctx context.Context, scope snapshot.Ref, incident *v1alph
 	return nil, nil
 }
 
-func (h *healer) runner(examiner *examine.Examiner, work *job, f finding.Finding) *repair.Runner {
-	connection, log := examiner.Cluster, h.Log.WithValues("cause", f.Cause, "namespace", f.Subject.Namespace, "subject", f.Subject.Arg())
-	return &repair.Runner{
-		Client: connection.Client, Examine: lookWith(examiner), Nodes: examiner.Nodes, Heartbeat: h.heartbeat, Fence: h.Fence,
-		Now: connection.Now, Timeout: h.Timeout, PodLabels: h.podLabels, Progress: func(words string) { log.Info(words) },
-		Begin: func(ctx context.Context, step finding.Step) {
-			h.underWay.reach(work, step)
-			if step.Action != finding.RestoreRevision {
-				return
-			}
-			// The workload is down, so the rollback goes ahead with or without the mark.
-			if err := markUndone(ctx, h.api, step.Handover.From); err != nil {
+func (h *healer) runner(examiner *examine.Examiner, scene *check.Scene, work *job, f finding.Finding) *repair.Runner {
+	log := h.Log.WithValues("cause", f.Cause, "namespace", f.Subject.Namespace, "subject", f.Subject.Arg())
+	r := repair.NewRunner(examiner)
+	r.Heartbeat, r.Fence, r.PodLabels, r.Progress = h.heartbeat, h.Fence, h.podLabels, func(words string) { log.Info(words) }
+	r.Timeout, r.Patient = h.timeLeft(scene, f), true
+	r.Consent = func(ctx context.Context) error {
+		why, err := h.Policy.spares(ctx, h.api, scene, f)
+		if why != nil {
+			return errors.New(why.message)
+		}
+		return err
+	}
+	r.Begin = func(ctx context.Context, step finding.Step) {
+		h.underWay.reach(work, step)
+		// The workload is down, so the rollback goes ahead with or without the mark.
+		if step.Fallback {
+			if err := markUndone(ctx, h.api, step.Handover); err != nil {
 				log.Error(err, "cannot mark the revision as taken back")
 			}
-		},
+		}
 	}
+	return r
+}
+
+// timeLeft does not start the wait for a revision afresh, or restarts could put its rollback off for ever.
+func (h *healer) timeLeft(scene *check.Scene, f finding.Finding) time.Duration {
+	from := f.Plan[0].Handover.From
+	retired := scene.ReplicaSets.Get(from.Namespace, from.Name)
+	if f.Plan[0].Action != finding.AwaitRevision || retired == nil || retired.Retirement == nil {
+		return h.Timeout
+	}
+	return max(h.Timeout-scene.Now.Sub(retired.Retirement.At), min(h.Timeout, lookEvery))
 }
 
 // heartbeat adds what the watch has seen, which spares a failover from watching the Lease all over again.

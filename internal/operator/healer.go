@@ -50,25 +50,24 @@ type survey struct {
 }
 
 func surveyWith(ctx context.Context, e *examine.Examiner, scope snapshot.Ref) (survey, error) {
-	scene, err := lookWith(e)(ctx, scope)
+	seen, err := e.Look(ctx, cluster.Scope{Namespace: scope.Namespace, Target: scope})
 	if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
 		return survey{}, nil
 	} else if err != nil {
 		return survey{}, err
 	}
-	diagnosis := scene.Diagnose()
-	s := survey{scene: scene, findings: diagnosis.Findings}
+	diagnosis := seen.Diagnose()
+	s := survey{scene: seen.Scene, findings: diagnosis.Findings}
+	for i := range s.findings {
+		// A person can weigh what was not seen.
+		if f := &s.findings[i]; f.NeedsNodes && len(seen.Unreached) > 0 {
+			f.Plan, f.Obstacle = nil, examine.Some(seen.Unreached)+" could not be looked at."
+		}
+	}
 	if !diagnosis.Recheck.IsZero() {
-		s.again = max(diagnosis.Recheck.Sub(scene.Now), 0) + time.Second
+		s.again = max(diagnosis.Recheck.Sub(seen.Now), 0) + time.Second
 	}
 	return s, nil
-}
-
-func lookWith(e *examine.Examiner) func(context.Context, snapshot.Ref) (*check.Scene, error) {
-	return func(ctx context.Context, scope snapshot.Ref) (*check.Scene, error) {
-		seen, err := e.Look(ctx, cluster.Scope{Namespace: scope.Namespace, Target: scope})
-		return seen.Scene, err
-	}
 }
 
 func (s *survey) keep(wanted func(finding.Finding) bool) {
@@ -162,6 +161,9 @@ func (h *healer) attend(ctx context.Context, scope snapshot.Ref, scene *check.Sc
 	if err != nil {
 		return 0, err
 	}
+	if h.Policy.NoRollback {
+		f.Plan = f.Plan.WithoutFallback()
+	}
 	h.incidents.announce(ctx, scene, incident, f)
 	why, err := h.weigh(ctx, scene, incident, f)
 	if err != nil {
@@ -169,7 +171,7 @@ func (h *healer) attend(ctx context.Context, scope snapshot.Ref, scene *check.Sc
 	}
 	describe := func() error { return h.incidents.describe(ctx, incident, scene, f, h.nextCommand(scope, f), why) }
 	if why == nil {
-		if why, err = h.start(ctx, scope, incident, f, describe); why == nil {
+		if why, err = h.start(ctx, scope, scene, incident, f, describe); why == nil {
 			return lookEvery, err
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"math"
 	"strings"
 	"time"
 
@@ -21,45 +21,49 @@ import (
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
-// Leave stops the controller's Deployment, and then finishes or takes back what it had begun. It fails
-// if anything of unmoor's is still on a node or an attachment after the time, or a rollout is half done.
-func Leave(ctx context.Context, o Options, deployment string, within time.Duration) error {
+// Leave stops the controller's Deployment, and then finishes or takes back what it had begun. If anything of unmoor's
+// is still on a node or an attachment after the time, or a rollout is half done, it starts the controller again and fails.
+func Leave(ctx context.Context, o Options, name string, within time.Duration) error {
 	c, err := newController(o)
 	if err != nil {
 		return err
 	}
 	c.examiner.Settings.Leaving, c.enqueue = true, func(snapshot.Ref) {}
-	ctx, cancel := context.WithTimeout(ctx, within)
-	defer c.underWay.wait()
+	deployment, err := c.examiner.Cluster.Client.AppsV1().Deployments(o.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	bounded, cancel := context.WithTimeout(ctx, within)
 	defer cancel()
-	if err := c.stopLeader(ctx, deployment); err != nil {
-		return fmt.Errorf("cannot stop the controller: %w", err)
+	if err = c.stopLeader(bounded, name); err == nil {
+		err = c.finishAll(bounded)
 	}
-	var left []string
-	var failure error
-	if wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		if now, err := c.finishBegun(ctx); ctx.Err() == nil {
-			left, failure = now, err
-		}
-		return ctx.Err() == nil && failure == nil && len(left) == 0, nil
-	}) != nil {
-		return errors.Join(failure, fmt.Errorf("the controller is stopped, and unmoor could not safely finish its work:\n  %s\n"+
-			"Uninstall again once that is mended. helm uninstall --no-hooks leaves it as it is", strings.Join(left, "\n  ")))
+	cancel()
+	c.underWay.wait()
+	if err == nil {
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: leaderLease}}
+		err = errors.Join(c.sweep(ctx), client.IgnoreNotFound(c.api.Delete(ctx, lease)))
 	}
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: leaderLease}}
-	return errors.Join(c.sweep(ctx), client.IgnoreNotFound(c.api.Delete(ctx, lease)))
+	if err != nil && deployment.Spec.Replicas != nil {
+		return errors.Join(err, persist(context.WithoutCancel(ctx), func(ctx context.Context) error { return c.scale(ctx, name, *deployment.Spec.Replicas) }))
+	}
+	return err
+}
+
+func (c *controller) scale(ctx context.Context, name string, replicas int32) error {
+	patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)
+	_, err := c.examiner.Cluster.Client.AppsV1().Deployments(c.Namespace).Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}, "scale")
+	return client.IgnoreNotFound(err)
 }
 
 // stopLeader returns once no controller is left that could begin a repair.
 func (c *controller) stopLeader(ctx context.Context, name string) error {
-	api := c.examiner.Cluster.Client
-	deployments := api.AppsV1().Deployments(c.Namespace)
-	if _, err := deployments.Patch(ctx, name, types.MergePatchType, []byte(`{"spec":{"replicas":0}}`), metav1.PatchOptions{}, "scale"); client.IgnoreNotFound(err) != nil {
-		return err
+	if err := c.scale(ctx, name, 0); err != nil {
+		return fmt.Errorf("cannot stop the controller: %w", err)
 	}
-	version, since := "", time.Now()
+	api, version, since := c.examiner.Cluster.Client, "", time.Now()
 	return wait.PollUntilContextCancel(ctx, time.Second/2, false, func(ctx context.Context) (bool, error) {
-		if d, err := deployments.Get(ctx, name, metav1.GetOptions{}); client.IgnoreNotFound(err) != nil || d.Status.Replicas > 0 {
+		if d, err := api.AppsV1().Deployments(c.Namespace).Get(ctx, name, metav1.GetOptions{}); client.IgnoreNotFound(err) != nil || d.Status.Replicas > 0 {
 			return false, client.IgnoreNotFound(err)
 		}
 		lease, err := api.CoordinationV1().Leases(c.Namespace).Get(ctx, leaderLease, metav1.GetOptions{})
@@ -71,6 +75,23 @@ func (c *controller) stopLeader(ctx context.Context, name string) error {
 		}
 		return lease.Spec.HolderIdentity == nil || *lease.Spec.HolderIdentity == "" || time.Since(since) > leaderLasts, nil
 	})
+}
+
+func (c *controller) finishAll(ctx context.Context) error {
+	var left []string
+	var failure error
+	// Each round lists the whole cluster, so they grow rarer.
+	rounds := wait.Backoff{Duration: time.Second, Factor: 1.5, Steps: math.MaxInt, Cap: lookEvery}
+	if rounds.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		if now, err := c.finishBegun(ctx); ctx.Err() == nil {
+			left, failure = now, err
+		}
+		return ctx.Err() == nil && failure == nil && len(left) == 0, nil
+	}) == nil {
+		return nil
+	}
+	return errors.Join(failure, fmt.Errorf("unmoor stays, since it could not safely finish its work:\n  %s\n"+
+		"Uninstall again once that is mended. helm uninstall --no-hooks leaves it as it is", strings.Join(left, "\n  ")))
 }
 
 // finishBegun tends each scope that has a mark of unmoor's, and says what is left.
@@ -87,23 +108,23 @@ func (c *controller) finishBegun(ctx context.Context) (left []string, err error)
 		if err != nil {
 			return nil, err
 		}
-		// A rollout's record can outlast its meaning, so only a plan shows that there is work.
-		open = slices.DeleteFunc(open, func(i v1alpha1.VolumeIncident) bool {
-			return scope.Kind == snapshot.KindDeployment && len(i.Status.Plan) == 0
-		})
+		// With no fence check the taint is a person's, and is removed only if that can be done now.
+		if scope.Kind == snapshot.KindNode && c.Fence == nil {
+			continue
+		}
 		for _, incident := range open {
 			if healing := meta.FindStatusCondition(incident.Status.Conditions, v1alpha1.Healing); healing != nil {
 				left = append(left, fmt.Sprintf("%s. %s: %s", incident.Status.Summary, healing.Reason, healing.Message))
 			}
 		}
+		// A rollout's record can outlast its meaning.
 		if len(open) == 0 && scope.Kind != snapshot.KindDeployment {
 			left = append(left, scope.Arg()+" has a mark of unmoor's. To see why: "+c.examiner.Settings.Unmoor("doctor", scope.Arg()))
 		}
 	}
-	// A repair whose mark has gone may still have to say so.
 	for _, j := range c.underWay.now() {
-		if !slices.Contains(scopes, j.subject) && !j.waiting {
-			left = append(left, "the repair of "+j.subject.Arg()+" is ending")
+		if !j.waiting {
+			left = append(left, "the repair of "+j.subject.Arg()+" is under way")
 		}
 	}
 	return left, nil

@@ -2,13 +2,11 @@ package operator
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unmoor/unmoor/internal/check"
@@ -17,11 +15,15 @@ import (
 )
 
 const (
-	// healAnnotation opts an object out. Any value but "true" does, so that a slip of the pen errs on the safe side.
+	// healAnnotation opts an object out, unless it is "true". On a Deployment, that opts in to what needs it.
 	healAnnotation = "unmoor.io/heal"
-	// undoneAnnotation holds an [undone] on a ReplicaSet whose rollout had to be taken back.
-	undoneAnnotation = "unmoor.io/undone"
 )
+
+// optedOut takes any other value for a no, so that a slip of the pen errs on the safe side.
+func optedOut(object metav1.Object) bool {
+	value, annotated := object.GetAnnotations()[healAnnotation]
+	return annotated && value != "true"
+}
 
 // Policy says which plans may go ahead with nobody asked.
 type Policy struct {
@@ -29,6 +31,8 @@ type Policy struct {
 	Allow []finding.Risk
 	// Namespaces selects those in which they may.
 	Namespaces labels.Selector
+	// NoRollback leaves a revision that does not start in place.
+	NoRollback bool
 }
 
 // permits goes by the plan alone. A failover stops pods, and so needs disruptive besides the fence check.
@@ -36,7 +40,7 @@ func (p Policy) permits(plan finding.Plan, canFence bool) *decline {
 	needs := plan.Needs(nil)
 	if len(plan.Fences()) > 0 {
 		needs = append(needs, finding.Disruptive)
-	} else if len(needs) == 0 {
+	} else if len(needs) == 0 && plan[0].Action != finding.UntaintNode { // whoever may taint may take that back
 		needs = []finding.Risk{finding.Safe}
 	}
 	if len(p.Allow) == 0 {
@@ -49,6 +53,9 @@ func (p Policy) permits(plan finding.Plan, canFence bool) *decline {
 	}
 	if len(plan.Fences()) > 0 && !canFence {
 		return declined("NoFenceCheck", "No fence check is configured, so nothing can show that the machine is off.")
+	}
+	if at := slices.IndexFunc(plan, func(s finding.Step) bool { return s.Irreversible }); at >= 0 {
+		return declinedForNow("NeedsAPerson", "This step cannot be taken back, so it waits for a person, or for Kubernetes to delete the pod: %s", plan[at].Summary)
 	}
 	return nil
 }
@@ -67,13 +74,15 @@ func (p Policy) spares(ctx context.Context, api client.Reader, scene *check.Scen
 		if err := api.Get(ctx, client.ObjectKeyFromObject(object), object); client.IgnoreNotFound(err) != nil {
 			return nil, fmt.Errorf("read %s: %w", ref.Arg(), err)
 		}
-		switch value, annotated := object.Annotations[healAnnotation]; {
-		case annotated && value != "true":
+		switch {
+		case optedOut(object):
 			return declined("OptedOut", "%s has the annotation %s.", ref.Arg(), healAnnotation), nil
 		case ref.Kind == snapshot.KindNamespace && !p.Namespaces.Matches(labels.Set(object.Labels)):
 			return declined("NotSelected", "heal.namespaceSelector does not select %s.", ref.Arg()), nil
-		case wasUndone(object) && retiresFor(f.Plan, ref):
-			return declined("RevisionFailed", "An earlier repair had to take %s back, so it is not tried again.", ref.Arg()), nil
+		case ref == rolloutOf(f):
+			if why := weighRollout(object, scene.Deployments.Get(ref.Namespace, ref.Name), f.Plan); why != nil {
+				return why, nil
+			}
 		}
 		next = append(next, snapshot.Ref{Kind: snapshot.KindNamespace, Name: ref.Namespace})
 		if owner := metav1.GetControllerOf(object); owner != nil && snapshot.Kind(owner.Kind).APIVersion() == owner.APIVersion {
@@ -91,6 +100,13 @@ func touched(scene *check.Scene, f finding.Finding) []snapshot.Ref {
 		for _, pod := range scene.PodsOf(h.From.Ref) {
 			refs = append(refs, pod.Ref)
 		}
+		if step.Action == finding.TaintNode {
+			for _, pod := range scene.PodsOn(t.Node.Name) {
+				if slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Claim != "" }) && !pod.Finished() {
+					refs = append(refs, pod.Ref)
+				}
+			}
+		}
 	}
 	for _, ref := range refs {
 		if pod := scene.Pods.Get(ref.Namespace, ref.Name); pod != nil && ref.Kind == snapshot.KindPod {
@@ -107,31 +123,4 @@ func metadataOf(ref snapshot.Ref) *metav1.PartialObjectMetadata {
 		TypeMeta:   metav1.TypeMeta{APIVersion: ref.Kind.APIVersion(), Kind: string(ref.Kind)},
 		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name},
 	}
-}
-
-func retiresFor(plan finding.Plan, revision snapshot.Ref) bool {
-	return slices.ContainsFunc(plan, func(s finding.Step) bool { return s.Action == finding.RetireRevision && s.Handover.To.Ref == revision })
-}
-
-// undone remembers a revision that was taken back, since a GitOps tool will apply it again.
-type undone struct {
-	Version int `json:"version"`
-	// UID tells the mark from the copies that kubectl rollout undo makes.
-	UID types.UID `json:"uid"`
-}
-
-// wasUndone takes a mark that it cannot read for one.
-func wasUndone(revision metav1.Object) bool {
-	text, marked := revision.GetAnnotations()[undoneAnnotation]
-	var mark undone
-	return marked && (json.Unmarshal([]byte(text), &mark) != nil || mark.Version != 1 || mark.UID == revision.GetUID())
-}
-
-func markUndone(ctx context.Context, api client.Client, revision finding.Object) error {
-	mark, err := json.Marshal(undone{Version: 1, UID: types.UID(revision.UID)})
-	if err != nil {
-		return err
-	}
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%q}}}`, revision.UID, undoneAnnotation, mark)
-	return client.IgnoreNotFound(api.Patch(ctx, metadataOf(revision.Ref), client.RawPatch(types.MergePatchType, patch)))
 }

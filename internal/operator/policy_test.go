@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
 func reasonOf(d *decline) string {
@@ -42,15 +43,38 @@ func TestAPlanNeedsEachOfItsRisksAllowed(t *testing.T) {
 	}
 }
 
-func TestOnlyTheRevisionThatWasUndoneCountsAsSuch(t *testing.T) {
-	for mark, want := range map[string]bool{
-		`{"version":1,"uid":"own"}`: true, `{"version":1,"uid":"copied"}`: false, `{"version":2}`: true, `damaged`: true,
-	} {
-		if got := wasUndone(&metav1.ObjectMeta{UID: "own", Annotations: map[string]string{undoneAnnotation: mark}}); got != want {
-			t.Errorf("%s: got %t", mark, got)
-		}
+func TestWhatCannotBeTakenBackWaitsForAPerson(t *testing.T) {
+	everything := Policy{Allow: []finding.Risk{finding.Safe, finding.Disruptive, finding.Lossy}}
+	if got := reasonOf(everything.permits(finding.Plan{{Risk: finding.Fenced}, {Risk: finding.Fenced, Irreversible: true}}, true)); got != "NeedsAPerson" {
+		t.Errorf("got %q", got)
 	}
-	if wasUndone(&metav1.ObjectMeta{UID: "own"}) {
-		t.Error("a revision with no mark counts as undone")
+	if why := (Policy{Allow: []finding.Risk{finding.Disruptive}}).permits(finding.Plan{{Action: finding.UntaintNode, Risk: finding.Safe}}, true); why != nil {
+		t.Errorf("who may taint may not take that back: %v", why)
+	}
+}
+
+func TestSomeRolloutsAreNotTouchedUnasked(t *testing.T) {
+	handover := finding.Handover{To: finding.Object{Ref: snapshot.Ref{Name: "web-2"}}}
+	plan := finding.Plan{{Action: finding.RetireRevision, Handover: handover}, {Action: finding.RestoreRevision, Fallback: true}}
+	type notes = map[string]string
+	for name, c := range map[string]struct {
+		annotations notes
+		deployment  snapshot.Deployment
+		plan        finding.Plan
+		want        string
+	}{
+		"plain":                     {plan: plan},
+		"taken back before":         {notes{undoneAnnotation: `{"version":1,"revisions":["web-2"]}`, healAnnotation: "true"}, snapshot.Deployment{}, plan, "RevisionFailed"},
+		"another was taken back":    {notes{undoneAnnotation: `{"version":1,"revisions":["web-1"]}`}, snapshot.Deployment{}, plan, ""},
+		"a later format":            {notes{undoneAnnotation: `{"version":2}`}, snapshot.Deployment{}, plan, "RevisionFailed"},
+		"paused":                    {nil, snapshot.Deployment{Paused: true}, plan, "NeedsAPerson"},
+		"GitOps":                    {nil, snapshot.Deployment{GitOps: "Flux"}, plan, "NeedsAPerson"},
+		"GitOps, opted in":          {notes{healAnnotation: "true"}, snapshot.Deployment{GitOps: "Flux"}, plan, ""},
+		"GitOps, with no way back":  {nil, snapshot.Deployment{GitOps: "Flux"}, plan[:1], ""},
+		"GitOps, already half done": {nil, snapshot.Deployment{GitOps: "Flux"}, plan[1:], ""},
+	} {
+		if got := reasonOf(weighRollout(&metav1.ObjectMeta{Annotations: c.annotations}, &c.deployment, c.plan)); got != c.want {
+			t.Errorf("%s: got %q", name, got)
+		}
 	}
 }

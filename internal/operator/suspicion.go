@@ -63,7 +63,10 @@ func (c *controller) suspicion(ctx context.Context, scope snapshot.Ref) (due tim
 		if found && hasOwnMark(object) && time.Since(heard) < snapshot.LeaseOverdue {
 			return heard, true // it is back
 		} else if hasLease && (!found || !unsettled(object) || hasOwnMark(object)) {
-			return heard.Add(snapshot.LeaseOverdue), true
+			if due = heard.Add(snapshot.LeaseOverdue); time.Now().After(due) && c.breaker.undecided(scope.Name) {
+				due = time.Now().Add(time.Second)
+			}
+			return due, true
 		}
 	}
 	if !found || !unsettled(object) {

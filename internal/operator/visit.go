@@ -12,9 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unmoor/unmoor/api/v1alpha1"
+	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/examine"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/helper"
+	"github.com/unmoor/unmoor/internal/node"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
@@ -27,7 +29,26 @@ const (
 
 func newRunLabel() map[string]string { return map[string]string{runLabel: rand.Text()} }
 
-func (c *controller) mayVisit() bool { return c.HelperPods && len(c.Policy.Allow) > 0 }
+func (c *controller) mayVisit() bool {
+	return c.HelperPods && (slices.Contains(c.Policy.Allow, finding.Safe) || slices.Contains(c.Policy.Allow, finding.Disruptive))
+}
+
+// willingNodes starts no helper pod on a node that has opted out.
+type willingNodes struct {
+	node.Access
+	api client.Reader
+}
+
+func (w willingNodes) Look(ctx context.Context, name string, volumes []device.Volume) (node.Sight, error) {
+	object := metadataOf(snapshot.Ref{Kind: snapshot.KindNode, Name: name})
+	if err := w.api.Get(ctx, client.ObjectKey{Name: name}, object); client.IgnoreNotFound(err) != nil {
+		return node.Sight{}, err
+	}
+	if optedOut(object) {
+		return node.Sight{}, fmt.Errorf("it has the annotation %s", healAnnotation)
+	}
+	return w.Access.Look(ctx, name, volumes)
+}
 
 // survey reads the scope's chain. It starts helper pods only for a finding whose plan rests on them, or that an agent has passed on.
 func (c *controller) survey(ctx context.Context, scope snapshot.Ref, open []v1alpha1.VolumeIncident, busy jobs) (survey, error) {
@@ -120,13 +141,13 @@ func (c *controller) withHelpers() (*examine.Examiner, func(), error) {
 		return nil, nil, err
 	}
 	examiner := c.examiner
-	examiner.Nodes, examiner.MostNodes, examiner.Settings.Helper = pods, mostNodes, c.helperFlags()
+	examiner.Nodes, examiner.MostNodes, examiner.Settings.Helper = willingNodes{pods, c.api}, mostNodes, c.helperFlags()
 	return &examiner, pods.Close, nil
 }
 
 // sweep removes the probe and helper pods of every earlier controller.
 func (c *controller) sweep(ctx context.Context) error {
-	if len(c.Policy.Allow) == 0 {
+	if !c.mayVisit() && !slices.Contains(c.Policy.Allow, finding.Disruptive) {
 		return nil
 	}
 	var pods corev1.PodList

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -102,6 +103,17 @@ func (c *controller) listen(ctx context.Context, store cache.Cache) error {
 	leases, err := store.GetInformer(ctx, &coordinationv1.Lease{})
 	if err != nil {
 		return fmt.Errorf("cannot watch: %w", err)
+	}
+	nodes, err := store.GetInformer(ctx, &corev1.Node{})
+	if err != nil {
+		return fmt.Errorf("cannot watch: %w", err)
+	}
+	seen := func(object any) {
+		node := object.(*corev1.Node)
+		c.breaker.retire(node.Name, slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == snapshot.OutOfServiceTaint }))
+	}
+	if _, err := nodes.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: seen, UpdateFunc: func(_, after any) { seen(after) }}); err != nil {
+		return err
 	}
 	c.breaker.heard = map[string]time.Time{}
 	_, err = leases.AddEventHandler(toolscache.ResourceEventHandlerFuncs{

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -33,12 +32,15 @@ func declinedForNow(reason, format string, args ...any) *decline {
 // weigh says why the finding's plan does not go ahead now, or nothing if it may.
 func (h *healer) weigh(ctx context.Context, scene *check.Scene, incident *v1alpha1.VolumeIncident, f finding.Finding) (*decline, error) {
 	switch {
-	case f.Obstacle != "":
+	case len(f.Plan) == 0 && f.Obstacle != "":
 		return declined("Unsafe", "%s", f.Obstacle), nil
 	case len(f.Plan) == 0:
 		return declined("NoRepair", "There is no safe repair that unmoor can make by itself. unmoor causes %s says what to do.", f.Cause), nil
 	}
-	if why := cmp.Or(h.Policy.permits(f.Plan, h.Fence != nil), h.breaker.open()); why != nil {
+	if why := h.Policy.permits(f.Plan, h.Fence != nil); why != nil {
+		return why, nil
+	}
+	if why := h.breaker.open(); why != nil && !isHalfDone(f) {
 		return why, nil
 	}
 	if why, err := h.Policy.spares(ctx, h.api, scene, f); why != nil || err != nil {

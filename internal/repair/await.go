@@ -23,11 +23,21 @@ const (
 
 // awaitRevision waits for the new revision, and marks the retirement a success.
 func (r *Runner) awaitRevision(ctx context.Context, h finding.Handover) error {
+	if r.noRollback { // whoever takes this up must know
+		if err := r.amend(ctx, h, func(record *snapshot.Retirement) { record.NoRollback = true }); err != nil {
+			return err
+		}
+	}
 	err := r.awaitReady(ctx, h, r.Timeout)
 	if err != nil && !errors.Is(err, errPartlyReady) {
 		return err
 	}
-	return errors.Join(err, r.retry(ctx, func(ctx context.Context) error {
+	return errors.Join(err, r.amend(ctx, h, func(record *snapshot.Retirement) { record.Phase, record.Strategy = snapshot.Succeeded, nil }))
+}
+
+// amend edits the record on h.From, unless that is of a repair which has succeeded.
+func (r *Runner) amend(ctx context.Context, h finding.Handover, edit func(*snapshot.Retirement)) error {
+	return r.retry(ctx, func(ctx context.Context) error {
 		now, err := r.read(ctx, h)
 		if IsRefusal(err) {
 			return nil // revisionHistoryLimit has taken the old ReplicaSet, and the record with it
@@ -38,9 +48,9 @@ func (r *Runner) awaitRevision(ctx context.Context, h finding.Handover) error {
 		if record == nil || record.Phase == snapshot.Succeeded {
 			return err
 		}
-		record.Phase, record.Strategy = snapshot.Succeeded, nil
+		edit(record)
 		return r.record(ctx, now.from, record)
-	}))
+	})
 }
 
 // errPartlyReady means that the revision serves, with fewer pods than it should.
@@ -49,7 +59,7 @@ var errPartlyReady = errors.New("is serving, but not with every replica")
 
 // awaitReady waits until every pod of h.To is Ready and has stayed so.
 func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.Duration) error {
-	watch := readiness{since: map[string]time.Time{}}
+	watch, starting := readiness{since: map[string]time.Time{}}, false
 	look := func(ctx context.Context) (string, error) {
 		// The old ReplicaSet may be pruned while this waits, so it is not read.
 		now, err := r.read(ctx, finding.Handover{Deployment: h.Deployment, From: h.To, To: h.To})
@@ -59,10 +69,14 @@ func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.
 		if !isCurrent(now.deployment, now.to) {
 			return "", superseded(h)
 		}
+		starting = slices.ContainsFunc(now.pods, func(pod corev1.Pod) bool { return takesItsTime(&pod, now.deployment, r.Now()) })
 		return watch.observe(now.deployment, now.to, now.pods, time.Now()), nil
 	}
 	err := r.until(ctx, limit, look)
-	if _, late := errors.AsType[*timeoutError](err); late && watch.settling > 0 {
+	for r.Patient && starting && isLate(err) {
+		err = r.until(ctx, limit, look)
+	}
+	if isLate(err) && watch.settling > 0 {
 		// A pod that made it in the last moment gets to prove itself.
 		err = r.until(ctx, watch.settling, look)
 	}
@@ -75,6 +89,23 @@ func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.
 	default:
 		return fmt.Errorf("%s %w within %s: %s", h.To.Name, errNotReady, limit, timeout.waiting)
 	}
+}
+
+// takesItsTime reports whether a pod is stopping or starting within a time that its own spec allows.
+// A migration that is cut short is worse than a longer outage.
+func takesItsTime(pod *corev1.Pod, deployment *appsv1.Deployment, now time.Time) bool {
+	if pod.DeletionTimestamp != nil {
+		return now.Before(pod.DeletionTimestamp.Time)
+	}
+	firstRun := func(s corev1.ContainerStatus) bool { return s.State.Running != nil && s.RestartCount == 0 }
+	// The kubelet ends a container whose startup probe runs out.
+	if slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return firstRun(s) && s.Started != nil && !*s.Started }) {
+		return true
+	}
+	deadline := deployment.Spec.ProgressDeadlineSeconds
+	return pod.Status.Phase == corev1.PodPending && deadline != nil && slices.ContainsFunc(pod.Status.InitContainerStatuses, func(s corev1.ContainerStatus) bool {
+		return firstRun(s) && now.Sub(s.State.Running.StartedAt.Time) < time.Duration(*deadline)*time.Second
+	})
 }
 
 // readiness follows how long each pod of a revision has been Ready.

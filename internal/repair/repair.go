@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/examine"
 	"github.com/unmoor/unmoor/internal/fence"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/node"
@@ -76,6 +77,10 @@ type Runner struct {
 	Progress func(string)
 	// Begin, if set, is told of each step before it runs.
 	Begin func(context.Context, finding.Step)
+	// Consent, if set, is asked just before a plan's first change, which may be minutes after its start.
+	Consent func(context.Context) error
+	// Patient extends Timeout for as long as a new revision is seen to be starting.
+	Patient bool
 	// PodLabels go on its probe pods.
 	PodLabels map[string]string
 
@@ -84,9 +89,16 @@ type Runner struct {
 	work
 }
 
+// NewRunner returns one for the examiner's cluster and nodes.
+func NewRunner(e *examine.Examiner) *Runner {
+	return &Runner{Client: e.Cluster.Client, Examine: e.Chain, Nodes: e.Nodes, Heartbeat: e.Cluster.Heartbeat, Now: e.Cluster.Now}
+}
+
 // work is what is known of the plan in hand.
 type work struct {
 	cause string
+	// noRollback is true if the plan has no way back.
+	noRollback bool
 	// audience are the objects that hear of every change.
 	audience []finding.Object
 	// changed is true once a step has altered something, and needless once one has found its work done.
@@ -117,7 +129,7 @@ func (r *Runner) Vet(ctx context.Context, plan finding.Plan) error {
 		if h != (finding.Handover{}) && (h.Deployment.UID == "" || h.From.UID == "" || h.To.UID == "") {
 			return refuse("%s could not be read, and unmoor changes only what it has seen", h.Deployment.Arg())
 		}
-		if act.onNode && r.Nodes == nil {
+		if act.onNode && step.Risk != finding.Fenced && r.Nodes == nil {
 			return refuse("node %s cannot be reached without --image or --carrier-image", step.Target.Node.Name)
 		}
 		needs = append(needs, in(namespaceOf(step), act.needs)...)
@@ -133,13 +145,13 @@ func (r *Runner) Vet(ctx context.Context, plan finding.Plan) error {
 
 // Apply carries out a finding's plan, which [Runner.Vet] has passed and the user has agreed to.
 func (r *Runner) Apply(ctx context.Context, f finding.Finding) Outcome {
-	r.work = work{cause: f.Cause, audience: r.audienceOf(ctx, f.Plan)}
+	r.work = work{cause: f.Cause, noRollback: !f.Plan.HasFallback(), audience: r.audienceOf(ctx, f.Plan)}
 	outcome := Outcome{Cause: f.Cause, Subject: f.Subject}
 	// The last waits can take minutes, and must not keep the next repair of a node from starting.
 	changes, waits := f.Plan.Split()
 	held, unlock, err := r.lock(ctx, lockOf(f.Plan))
 	if err == nil {
-		outcome.Result, outcome.Action, err = r.steps(held, changes)
+		outcome.Result, outcome.Action, err = r.change(held, f, changes)
 		if errors.Is(context.Cause(held), errLockLost) {
 			err = errLockLost
 		}
@@ -160,14 +172,30 @@ func (r *Runner) Apply(ctx context.Context, f finding.Finding) Outcome {
 	return outcome
 }
 
-// steps also returns the action at which the plan stopped, and why.
-func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.Action, error) {
-	// Another run may have done the work while this one waited, and a probe would then be for nothing.
-	if at := slices.IndexFunc(plan, func(s finding.Step) bool { return s.Action == finding.RetireRevision }); at > 0 {
+// change runs the steps that hold the lock. Another run may have done the work, or undone it, while this one waited for that.
+func (r *Runner) change(ctx context.Context, f finding.Finding, plan finding.Plan) (Result, finding.Action, error) {
+	if len(plan) == 0 || plan[0].Handover == (finding.Handover{}) || f.Requested {
+		return r.steps(ctx, plan) // each has its own guard
+	}
+	// A probe would be for nothing.
+	if at := slices.IndexFunc(plan, func(s finding.Step) bool { return s.Action == finding.RetireRevision }); at >= 0 {
 		if _, err := r.stillPlanned(ctx, plan[at].Handover); errors.Is(err, errCleared) {
 			return Cleared, plan[at].Action, errCleared
 		}
+		return r.steps(ctx, plan)
 	}
+	switch plan, err := r.stillUnfinished(ctx, plan); {
+	case errors.Is(err, errCleared):
+		return Cleared, f.Plan[0].Action, err
+	case err != nil:
+		return Refused, f.Plan[0].Action, err
+	default:
+		return r.steps(ctx, plan)
+	}
+}
+
+// steps also returns the action at which the plan stopped, and why.
+func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.Action, error) {
 	for i, step := range plan {
 		if step.Fallback {
 			continue
@@ -199,10 +227,15 @@ func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.
 }
 
 func (r *Runner) run(ctx context.Context, step finding.Step) error {
+	act := actions[step.Action]
+	if r.Consent != nil && act.event != "" && !r.changed && step.Action != finding.RestoreRevision {
+		if err := r.Consent(ctx); err != nil {
+			return refuse("%v", err)
+		}
+	}
 	if r.Begin != nil {
 		r.Begin(ctx, step)
 	}
-	act := actions[step.Action]
 	err := act.run(r, ctx, step)
 	if err == nil && act.event != "" {
 		r.changed = true

@@ -2,12 +2,14 @@ package repair
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
 var retirePermissions = slices.Concat(need("apps", "deployments", "get"), need("apps", "replicasets", "get", "patch"), need("", "pods", "list"),
@@ -58,4 +60,30 @@ func (r *Runner) stillPlanned(ctx context.Context, h finding.Handover) (waiting 
 		return "", nil
 	}
 	return "", refuse("things have changed since the plan was made, and now %s", findings[0].Summary)
+}
+
+// stillUnfinished is the guard of a plan that takes up an earlier run's work. It returns the plan, less a way back that has since been ruled out.
+func (r *Runner) stillUnfinished(ctx context.Context, plan finding.Plan) (finding.Plan, error) {
+	var findings []finding.Finding
+	err := r.retry(ctx, func(ctx context.Context) error {
+		scene, err := r.Examine(ctx, plan[0].Handover.Deployment.Ref)
+		if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
+			return nil
+		} else if err == nil {
+			findings = scene.Diagnose().Findings
+		}
+		return err
+	})
+	at := slices.IndexFunc(findings, func(f finding.Finding) bool { return len(f.Plan) > 0 && f.Plan[0].Same(plan[0]) })
+	switch {
+	case err != nil:
+		return nil, err
+	case len(findings) == 0:
+		return nil, errCleared
+	case at < 0:
+		return nil, refuse("things have changed since the plan was made, and now %s", findings[0].Summary)
+	case !findings[at].Plan.HasFallback():
+		return plan.WithoutFallback(), nil
+	}
+	return plan, nil
 }

@@ -138,7 +138,7 @@ func (r *Runner) record(ctx context.Context, revision *appsv1.ReplicaSet, record
 func (r *Runner) newRetirement(phase snapshot.RetirementPhase, revision, successor *appsv1.ReplicaSet) *snapshot.Retirement {
 	number, _ := strconv.Atoi(successor.Annotations[revisionAnnotation]) // as the snapshot reads it
 	return &snapshot.Retirement{
-		Version: snapshot.RetirementVersion, Phase: phase, At: r.Now().UTC(),
+		Version: snapshot.RetirementVersion, Phase: phase, At: r.Now().UTC(), NoRollback: r.noRollback && phase == snapshot.Retired,
 		UID: string(revision.UID), SuccessorUID: string(successor.UID), SuccessorRevision: number,
 	}
 }

@@ -24,6 +24,11 @@ type timeoutError struct {
 
 func (e *timeoutError) Error() string { return fmt.Sprintf("after %s, %s", e.after, e.waiting) }
 
+func isLate(err error) bool {
+	_, late := errors.AsType[*timeoutError](err)
+	return late
+}
+
 // permanentError ends a wait. Any other error, such as an API server that is
 // restarting, is tried again until the deadline.
 type permanentError struct{ error }

@@ -58,6 +58,8 @@ type Retirement struct {
 	SuccessorUID string `json:"successorUID"`
 	// SuccessorRevision voids the record if the successor is rolled out anew.
 	SuccessorRevision int `json:"successorRevision"`
+	// NoRollback is the word of whoever ran the repair that the old revision must not come back unasked.
+	NoRollback bool `json:"noRollback,omitempty"`
 	// Strategy and Paused are the Deployment's own, while they are set aside.
 	Strategy json.RawMessage `json:"strategy,omitempty"`
 	Paused   bool            `json:"paused,omitempty"`

@@ -409,6 +409,27 @@ func TestKilledFixCanBeRunAgain(t *testing.T) {
 		d.run(0, d.fix()...)
 		d.serves("v2")
 	})
+	t.Run("never going back", func(t *testing.T) {
+		t.Parallel()
+		d := newDeadlock(t, scenario.Options{NewRevision: neverReady})
+		d.start(d.fix("--no-rollback")...).reaches("is in ContainerCreating").signal(os.Kill).exits(killed)
+		d.run(1, d.fix("--timeout", "1s")...).says("did not become Ready")
+		if image := d.deployment().Spec.Template.Spec.Containers[0].Image; image != lab.ImageV2 {
+			t.Errorf("a later run went back to %s", image)
+		}
+	})
+	t.Run("overtaken while it asked", func(t *testing.T) {
+		t.Parallel()
+		d := newDeadlock(t, scenario.Options{NewRevision: neverReady})
+		d.start(d.fix()...).reaches("is Running, and not Ready").signal(os.Kill).exits(killed)
+		d.start(d.fix("--timeout", "1s")...).reaches("are stopping").signal(os.Kill).exits(killed)
+		late := d.ask(d.command("fix", "--allow", "disruptive")...)
+		d.run(0, d.fix()...)
+		must(t, d.Upgrade(t.Context()))
+		must(t, d.WaitBlocked(t.Context()))
+		defer d.unchanged()()
+		late.answer("y").exits(3).says("things have changed since the plan was made")
+	})
 	t.Run("going back", func(t *testing.T) {
 		t.Parallel()
 		d := newDeadlock(t, scenario.Options{NewRevision: neverReady})

@@ -4,7 +4,13 @@
 {{- end }}
 
 {{- define "unmoor.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag }}
+{{- $tag := .Values.image.tag -}}
+{{ .Values.image.repository }}:{{ ternary $tag (int64 $tag) (kindIs "string" $tag) }}
+{{- end }}
+
+{{/* Only these risks have plans for which the controller needs to see a node. */}}
+{{- define "unmoor.visits" -}}
+{{ if and .Values.heal.helperPods (or (has "safe" .Values.heal.allow) (has "disruptive" .Values.heal.allow)) }}true{{ end }}
 {{- end }}
 
 {{/* The rest take a list: the top context, and "controller", "agent" or "uninstall". */}}
@@ -79,6 +85,9 @@ securityContext: {runAsNonRoot: true, runAsUser: 65534, seccompProfile: {type: R
 {{ include "unmoor.pod" . }}
       - --keep-incidents={{ $top.Values.keepIncidents }}
       - --max-lost-percent={{ int $top.Values.breaker.maxLostPercent }}
+      {{- if not $top.Values.heal.rollback }}
+      - --no-rollback
+      {{- end }}
       {{- if eq (last .) "uninstall" }}
       - --uninstall={{ include "unmoor.name" (list $top "controller") }}
       {{- end }}

@@ -62,6 +62,9 @@ rules: {{- $.rules | trim | nindent 2 }}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [create, patch, delete]}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments/status], verbs: [patch]}
 {{- end }}
+{{- if or (include "unmoor.visits" .) (and (has "disruptive" $heal.allow) .Values.fence.url) }}
+- {apiGroups: [""], resources: [nodes], verbs: [patch]}
+{{- end }}
 {{- if has "disruptive" $heal.allow }}
 - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
 - {apiGroups: [apps], resources: [deployments, replicasets], verbs: [patch]}
@@ -70,7 +73,6 @@ rules: {{- $.rules | trim | nindent 2 }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 {{- end }}
 {{- if .Values.fence.url }}
-- {apiGroups: [""], resources: [nodes], verbs: [patch]}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [patch, delete]}
 {{- end }}
 {{- end }}
@@ -81,7 +83,7 @@ rules: {{- $.rules | trim | nindent 2 }}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [unmoor-controller], verbs: [update]}
 {{- if include "unmoor.heals" . }}
 - {apiGroups: [apps], resources: [deployments/scale], resourceNames: [{{ .Release.Name }}-controller], verbs: [patch]}
-{{- if .Values.heal.helperPods }}
+{{- if include "unmoor.visits" . }}
 - {apiGroups: [""], resources: [pods], verbs: [create, delete]}
 - {apiGroups: [""], resources: [pods/attach], verbs: [create, get]}
 {{- end }}

@@ -26,6 +26,19 @@ message: an agent's Events must be marked as unmoor's, which no diagnosis goes b
 expression: object.?source.?component.orValue('') == 'unmoor'
 {{- end }}
 
+{{- define "unmoor.policy.taints" }}
+resourceRule: {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [UPDATE]}
+accounts: [controller]
+message: the controller may change nothing of a node but its own taint, and add that only with a fence check
+expression: >-
+  object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations == oldObject.metadata.?annotations &&
+  object.spec.?unschedulable == oldObject.spec.?unschedulable &&
+  object.spec.?taints.orValue([]).all(t, t in oldObject.spec.?taints.orValue([]) ||
+  t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor' && {{ not (empty .Values.fence.url) }}) &&
+  oldObject.spec.?taints.orValue([]).all(t, t in object.spec.?taints.orValue([]) ||
+  t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor')
+{{- end }}
+
 {{- define "unmoor.policy.helpers" }}
 resourceRule: {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
 accounts: [controller]
@@ -37,9 +50,9 @@ expression: >-
 {{- end }}
 
 {{- if .Values.rbac.create }}
-{{- $policies := list "locks" "incidents" "events" }}
+{{- $policies := list "locks" "incidents" "events" "taints" }}
 {{- /* With disruptive it may patch any Deployment, so there is nothing left to narrow. */}}
-{{- if and (include "unmoor.heals" .) .Values.heal.helperPods (not (has "disruptive" .Values.heal.allow)) }}
+{{- if and (include "unmoor.visits" .) (not (has "disruptive" .Values.heal.allow)) }}
 {{- $policies = append $policies "helpers" }}
 {{- end }}
 {{- range $name := $policies }}

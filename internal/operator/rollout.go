@@ -1,0 +1,73 @@
+package operator
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// undoneAnnotation holds an [undone] on a Deployment. A ReplicaSet that failed may be pruned, and made again under the same name.
+const undoneAnnotation = "unmoor.io/undone"
+
+// undone lists the revisions that had to be taken back, the latest last.
+type undone struct {
+	Version   int      `json:"version"`
+	Revisions []string `json:"revisions"`
+}
+
+func undoneOf(deployment metav1.Object) (mark undone, readable bool) {
+	text, marked := deployment.GetAnnotations()[undoneAnnotation]
+	if !marked {
+		return undone{Version: 1}, true
+	}
+	return mark, json.Unmarshal([]byte(text), &mark) == nil && mark.Version == 1
+}
+
+// weighRollout says why a revision that serves is not stopped unasked.
+func weighRollout(object metav1.Object, d *snapshot.Deployment, plan finding.Plan) *decline {
+	at := slices.IndexFunc(plan, func(s finding.Step) bool { return s.Action == finding.RetireRevision })
+	if at < 0 || d == nil {
+		return nil
+	}
+	const optIn = "With the annotation " + healAnnotation + "=true on the Deployment, unmoor goes ahead all the same."
+	successor := plan[at].Handover.To
+	switch mark, readable := undoneOf(object); {
+	case !readable || slices.Contains(mark.Revisions, successor.Name):
+		return declined("RevisionFailed", "An earlier repair had to take %s back, so it is not tried again.", successor.Arg())
+	case object.GetAnnotations()[healAnnotation] == "true":
+		return nil
+	case d.Paused:
+		return declined("NeedsAPerson", "Somebody has paused this rollout. "+optIn)
+	case d.GitOps != "" && plan.HasFallback():
+		return declined("NeedsAPerson", "If the new revision did not start, %s could undo the rollback and leave the workload down. "+optIn, d.GitOps)
+	}
+	return nil
+}
+
+// markUndone is given the handover that takes a revision back.
+func markUndone(ctx context.Context, api client.Client, back finding.Handover) error {
+	const remembered = 10
+	deployment := metadataOf(back.Deployment.Ref)
+	if err := api.Get(ctx, client.ObjectKeyFromObject(deployment), deployment); err != nil {
+		return err
+	}
+	mark, readable := undoneOf(deployment)
+	if !readable || slices.Contains(mark.Revisions, back.From.Name) {
+		return nil
+	}
+	mark.Revisions = append(mark.Revisions[max(len(mark.Revisions)+1-remembered, 0):], back.From.Name)
+	text, err := json.Marshal(mark)
+	if err != nil {
+		return err
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%q}}}`, back.Deployment.UID, undoneAnnotation, text)
+	return api.Patch(ctx, deployment, client.RawPatch(types.MergePatchType, patch))
+}
