@@ -6,11 +6,12 @@ LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 KUBE_SCORE_VERSION := 1.20.0
 KUBE_SCORE := $(TOOLS)/kube-score-$(KUBE_SCORE_VERSION)/kube-score
+PROMTOOL := $(TOOLS)/cluster/prometheus/usr/bin/promtool
 SCENARIO ?= rollout-deadlock
 IMAGE ?= localhost/unmoor:dev
 ARCH ?= $(shell go env GOARCH)
 
-.PHONY: build image test bench bench-cluster browser docs generate e2e lab lab-down cluster-tools fmt fmt-check lint vet
+.PHONY: build image test alerts bench bench-cluster browser docs generate e2e lab lab-down cluster-tools fmt fmt-check lint vet
 
 build:
 	go build -o bin/unmoor ./cmd/unmoor
@@ -23,6 +24,11 @@ image:
 # Needs no root, and lists the tests that it left out for lack of it. RACE=1 adds the race detector.
 test:
 	test/run.sh $(if $(RACE),-race) ./...
+
+# Checks the alert rules, and that each fires when it should and only then.
+alerts: cluster-tools
+	$(PROMTOOL) check rules --lint-fatal deploy/alerts.yaml
+	$(PROMTOOL) test rules test/alerts.yaml
 
 # Tests the HTML report in Chromium, which it installs from Debian if there is none; that needs root.
 browser:

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the programs that the test cluster runs. Safe to run again.
+# Installs the programs that the test cluster runs, and promtool. Safe to run again.
 #
 # Everything but a few base utilities is unpacked into one folder, so no
 # service starts and removing that folder removes the tools.
@@ -9,7 +9,7 @@ kubernetes=1.34.3
 etcd=3.4.16
 helm3=3.19.0
 helm4=4.2.0
-unpacked="containerd runc containernetworking-plugins busybox-static"
+runtime="containerd runc containernetworking-plugins busybox-static"
 
 tools="${UNMOOR_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/unmoor}/cluster"
 PATH="$PATH:/usr/sbin:/sbin"
@@ -47,8 +47,10 @@ install_utilities() {
 	apt_get install -y --no-install-recommends $missing
 }
 
-unpack_runtime() {
-	dir="$tools/debian"
+# unpack_debian FOLDER PACKAGES
+unpack_debian() {
+	dir="$tools/$1"
+	unpacked="$2"
 	installed "$dir" "$unpacked" && return
 	echo "unpacking $unpacked into $dir"
 	rm -rf "$dir"
@@ -78,7 +80,8 @@ install_conda() {
 
 [ "$(uname -s)" = Linux ] || die "the test cluster needs Linux"
 install_utilities
-unpack_runtime
+unpack_debian debian "$runtime"
+unpack_debian prometheus prometheus
 install_conda conda "kubernetes-server=$kubernetes kubernetes-node=$kubernetes kubernetes-client=$kubernetes etcd=$etcd"
 install_conda helm3 "kubernetes-helm=$helm3"
 install_conda helm4 "kubernetes-helm=$helm4"
