@@ -23,7 +23,7 @@ image:
 
 # Needs no root, and lists the tests that it left out for lack of it. RACE=1 adds the race detector.
 test:
-	test/run.sh $(if $(RACE),-race) ./...
+	$(if $(RACE),test/race.sh,test/run.sh ./...)
 
 # Checks the alert rules, and that each fires when it should and only then.
 alerts: cluster-tools

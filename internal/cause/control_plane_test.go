@@ -81,7 +81,7 @@ var sharedTroubles = []struct {
 }
 
 func TestOneTroubleIsOneFindingThatListsEveryPod(t *testing.T) {
-	const pods = 200
+	const pods = 50 // more than any summary lists
 	for _, trouble := range sharedTroubles {
 		t.Run(trouble.name, func(t *testing.T) {
 			f := newFleet(pods)
