@@ -23,7 +23,9 @@ var scratch = os.Getenv(scratchVariable)
 func TestMain(m *testing.M) {
 	flag.Parse()
 	var err error
-	if scratch != "" {
+	if kubeconfig := os.Getenv(informersVariable); kubeconfig != "" {
+		err = runInformers(kubeconfig)
+	} else if scratch != "" {
 		err = enterNamespaces()
 	} else if flag.Lookup("test.bench").Value.String() != "" && os.Geteuid() == 0 {
 		if err = rerunInNamespaces(); err == nil {
