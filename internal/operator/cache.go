@@ -10,8 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,40 +24,93 @@ import (
 const (
 	claimIndex      = "claims"
 	attachmentIndex = "ends"
+
+	pageSize = 500
 )
 
-// cacheOptions keep of each object only what says whether it is worth a look.
+// cacheOptions keep only the objects that matter, and of each only what says whether it is worth a look.
 func cacheOptions() cache.Options {
 	return cache.Options{
-		DefaultTransform: func(object any) (any, error) {
-			if known, ok := object.(runtime.Object); ok {
-				slim(known)
-			}
-			return object, nil
-		},
-		ByObject: map[client.Object]cache.ByObject{&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{corev1.NamespaceNodeLease: {}}}},
-		NewInformer: func(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-			return toolscache.NewSharedIndexInformer(inPages(toolscache.ToListerWatcherWithContext(source)), kind, resync, indexers)
-		},
+		ByObject:    map[client.Object]cache.ByObject{&coordinationv1.Lease{}: {Namespaces: map[string]cache.Config{corev1.NamespaceNodeLease: {}}}},
+		NewInformer: newSparingInformer,
 	}
 }
 
-// inPages slims a list page by page. A server that cannot stream a list would otherwise send every pod at once.
-func inPages(source toolscache.ListerWatcherWithContext) *toolscache.ListWatch {
-	return &toolscache.ListWatch{
-		WatchFuncWithContext: source.WatchWithContext,
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.ResourceVersion, options.ResourceVersionMatch = "", "" // or the limit is ignored
-			page, err := source.ListWithContext(ctx, options)
-			if err != nil {
-				return nil, err
-			}
-			return page, meta.EachListItem(page, func(object runtime.Object) error {
-				slim(object)
-				return nil
-			})
-		},
+// matters reports whether a slim object is kept. To the cache and its handlers, one that is not does not exist.
+func matters(object client.Object) bool {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		return unsettled(o) || len(claimsOf(o)) > 0
+	case *corev1.PersistentVolume:
+		return unsettled(o)
+	case *metav1.PartialObjectMetadata:
+		return len(o.Annotations) > 0
 	}
+	return true
+}
+
+// A sieve stands between the API server and an informer. An informer's own transform cannot
+// drop an object, and runs only when the whole of a list is in memory.
+type sieve struct {
+	source toolscache.ListerWatcherWithContext
+	store  toolscache.Store
+}
+
+func newSparingInformer(source toolscache.ListerWatcher, kind runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	s := &sieve{source: toolscache.ToListerWatcherWithContext(source)}
+	informer := toolscache.NewSharedIndexInformer(&toolscache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}, kind, resync, indexers)
+	s.store = informer.GetStore()
+	return informer
+}
+
+// sift gives back the stored copy of an object that has not changed, or a second listing would double the cache.
+func (s *sieve) sift(object client.Object) (sifted runtime.Object, kept bool) {
+	if stored, found, _ := s.store.Get(object); found && stored.(client.Object).GetResourceVersion() == object.GetResourceVersion() {
+		return stored.(client.Object), true
+	}
+	slim(object)
+	return object, matters(object)
+}
+
+// list asks for no resourceVersion, since a server that is given one may send every pod at once.
+func (s *sieve) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	var all metainternalversion.List
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		answer, err := s.source.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		// Each item is copied, or one that is kept would hold its whole page.
+		err = meta.EachListItemWithAlloc(answer, func(item runtime.Object) error {
+			if sifted, kept := s.sift(item.(client.Object)); kept {
+				all.Items = append(all.Items, sifted)
+			}
+			return nil
+		})
+		page := answer.(client.ObjectList)
+		if all.ResourceVersion, options.Continue = page.GetResourceVersion(), page.GetContinue(); err != nil || options.Continue == "" {
+			return &all, err
+		}
+	}
+}
+
+func (s *sieve) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	events, err := s.source.WatchWithContext(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return watch.Filter(events, func(e watch.Event) (watch.Event, bool) {
+		object, isObject := e.Object.(client.Object)
+		// A bookmark's annotation says that a streamed list is complete.
+		if !isObject || e.Type == watch.Bookmark {
+			return e, true
+		}
+		var kept bool
+		if e.Object, kept = s.sift(object); !kept && e.Type == watch.Modified {
+			e.Type = watch.Deleted
+		}
+		return e, kept || e.Type == watch.Deleted
+	}), nil
 }
 
 func slim(object runtime.Object) {
