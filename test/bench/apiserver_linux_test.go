@@ -116,7 +116,9 @@ func (s *apiServer) route(routes *http.ServeMux, root string, k kind) {
 		case r.PathValue("name") != "":
 			serve = x.get
 		case r.FormValue("sendInitialEvents") != "":
-			verb, serve = "stream", func() { x.refuse(apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", nil)) }
+			verb, serve = "stream", func() {
+				x.refuse(apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", nil))
+			}
 		case r.FormValue("watch") != "":
 			verb, serve = "watch", x.watch
 		default:

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -68,7 +68,9 @@ func statusOf(err *apierrors.StatusError) *metav1.Status {
 	return &err.ErrStatus
 }
 
-func (x exchange) refuse(err *apierrors.StatusError) { x.answer(int(err.ErrStatus.Code), statusOf(err)) }
+func (x exchange) refuse(err *apierrors.StatusError) {
+	x.answer(int(err.ErrStatus.Code), statusOf(err))
+}
 
 func (x exchange) get() {
 	x.mu.Lock()

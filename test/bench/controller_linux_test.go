@@ -4,7 +4,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -67,9 +66,8 @@ func (f figures) ofController(b *testing.B, objects []client.Object) {
 	defer w.stop()
 	w.start(exec.Command("unmoor", "controller", "--kubeconfig", w.kubeconfig, "--namespace", "unmoor", "--metrics-address", free.Addr().String(), "--health-address", "127.0.0.1:0"))
 	quiet := w.measure(func() bool { return caughtUp(free.Addr().String()) })
-	// The node Leases are only ever watched, so these are the leader's own.
-	maps.DeleteFunc(quiet, func(request string, _ int) bool { return request == "put leases" })
-	if len(quiet) > 0 {
+	// It may renew the leader's Lease.
+	if delete(quiet, "put leases"); len(quiet) > 0 {
 		b.Errorf("while all was well, the controller made these requests: %v", quiet)
 	}
 
@@ -77,12 +75,14 @@ func (f figures) ofController(b *testing.B, objects []client.Object) {
 	w.server.forget()
 	w.server.silence(objects[0].GetName())
 	w.await("an incident for a lost node", func() bool { return w.server.counted()["post volumeincidents"] > 0 })
-	w.note("s-lost-node", time.Since(w.server.silent[objects[0].GetName()]).Seconds())
-	w.note("MiB-lost-node", w.mebibytes("VmHWM"))
+	w.note("MiB-lost-node", w.peakMebibytes())
 	b.Log("to report a lost node: ", w.server.counted())
 }
 
-var busyQueue = regexp.MustCompile(`(?m)^workqueue_depth\S* [1-9]`)
+var (
+	hasWorked = regexp.MustCompile(`(?m)^controller_runtime_reconcile_total\S* [1-9]`)
+	hasWork   = regexp.MustCompile(`(?m)^workqueue_depth\S* [1-9]`)
+)
 
 // caughtUp reports whether the controller leads, and has been through all that its watches gave it.
 func caughtUp(metricsAddress string) bool {
@@ -92,7 +92,7 @@ func caughtUp(metricsAddress string) bool {
 	}
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	return err == nil && strings.Contains(string(text), "\nunmoor_circuit_breaker_open 0") && strings.Contains(string(text), "\ncontroller_runtime_reconcile_total") && !busyQueue.Match(text)
+	return err == nil && strings.Contains(string(text), "\nunmoor_circuit_breaker_open 0") && hasWorked.Match(text) && !hasWork.Match(text)
 }
 
 func (f figures) ofInformers(b *testing.B, objects []client.Object) {
@@ -166,7 +166,7 @@ func (w *watcher) measure(ready func() bool) map[string]int {
 	time.Sleep(idleFor)
 	quiet := w.server.counted()
 	w.note("%CPU-quiet", 100*(w.cpuSeconds()-before)/idleFor.Seconds())
-	w.note("MiB-start", w.mebibytes("VmHWM"))
+	w.note("MiB-start", w.peakMebibytes())
 	w.b.Logf("%s in the quiet minute: %v", w.name, quiet)
 
 	w.server.forget()
@@ -174,7 +174,7 @@ func (w *watcher) measure(ready func() bool) map[string]int {
 	w.await("the second listing", func() bool { return watching() && ready() })
 	// An informer watches again before it has stored what it listed.
 	time.Sleep(10 * time.Second)
-	w.note("MiB-relist", w.mebibytes("VmHWM"))
+	w.note("MiB-relist", w.peakMebibytes())
 	return quiet
 }
 
@@ -209,8 +209,8 @@ func (w *watcher) number(text string) float64 {
 	return n
 }
 
-func (w *watcher) mebibytes(field string) float64 {
-	_, rest, _ := strings.Cut(w.read(fmt.Sprintf("/proc/%d/status", w.cmd.Process.Pid)), field+":")
+func (w *watcher) peakMebibytes() float64 {
+	_, rest, _ := strings.Cut(w.read(fmt.Sprintf("/proc/%d/status", w.cmd.Process.Pid)), "VmHWM:")
 	return w.number(strings.Fields(rest)[0]) / 1024
 }
 
