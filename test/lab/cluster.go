@@ -63,6 +63,8 @@ type Cluster struct {
 	server    string // the API server's URL on the host
 	daemons   []machine.Daemon
 
+	etcd, apiServer machine.Daemon
+
 	life       context.Context // of the background work
 	end        context.CancelFunc
 	background sync.WaitGroup

@@ -9,6 +9,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
+const controllerManager = "kube-controller-manager"
+
 // startControlPlane leaves the timers that bear on a stuck volume at their
 // defaults: how long Kubernetes takes to act is what the tests are about.
 func (c *Cluster) startControlPlane(ctx context.Context) error {
@@ -22,13 +24,13 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	if err := c.connect(); err != nil {
 		return err
 	}
-	if err := c.startAPIServer(ctx); err != nil {
+	if err := c.startEtcdAndAPIServer(ctx); err != nil {
 		return err
 	}
 	if err := c.startController(ctx, "kube-scheduler"); err != nil {
 		return err
 	}
-	return c.startController(ctx, "kube-controller-manager",
+	return c.startController(ctx, controllerManager,
 		"--use-service-account-credentials",
 		"--service-account-private-key-file="+c.path("tokens.key"),
 		"--root-ca-file="+c.path("ca.crt"),
@@ -55,9 +57,9 @@ func (c *Cluster) connect() (err error) {
 	return err
 }
 
-func (c *Cluster) startAPIServer(ctx context.Context) error {
+func (c *Cluster) startEtcdAndAPIServer(ctx context.Context) error {
 	const etcdClients, etcdPeers = "http://127.0.0.1:2379", "http://127.0.0.1:2380"
-	etcd := c.newDaemon(c.control, "etcd", "etcd",
+	c.etcd = c.newDaemon(c.control, "etcd", "etcd",
 		"--data-dir=/run/etcd",
 		"--listen-client-urls="+etcdClients,
 		"--advertise-client-urls="+etcdClients,
@@ -65,10 +67,10 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--initial-advertise-peer-urls="+etcdPeers,
 		"--initial-cluster=default="+etcdPeers,
 	)
-	if err := etcd.Start(ctx); err != nil {
+	if err := c.etcd.Start(ctx); err != nil {
 		return err
 	}
-	server := c.newDaemon(c.control, "kube-apiserver", "kube-apiserver",
+	c.apiServer = c.newDaemon(c.control, "kube-apiserver", "kube-apiserver",
 		"--etcd-servers="+etcdClients,
 		"--advertise-address="+controlIP,
 		"--secure-port=443",
@@ -86,12 +88,20 @@ func (c *Cluster) startAPIServer(ctx context.Context) error {
 		"--kubelet-client-key="+c.path("kubelet-client.key"),
 		"--kubelet-preferred-address-types=InternalIP",
 	)
-	if err := server.Start(ctx); err != nil {
+	return c.StartAPIServer(ctx)
+}
+
+// StopAPIServer kills the API server. etcd runs on.
+func (c *Cluster) StopAPIServer(ctx context.Context) error { return c.apiServer.Stop(ctx) }
+
+// StartAPIServer starts the API server, and waits until it is ready.
+func (c *Cluster) StartAPIServer(ctx context.Context) error {
+	if err := c.apiServer.Start(ctx); err != nil {
 		return err
 	}
 	return waitWhileRunning(ctx, "the API server", func(ctx context.Context) error {
 		return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
-	}, etcd, server)
+	}, c.etcd, c.apiServer)
 }
 
 func (c *Cluster) startController(ctx context.Context, name string, flags ...string) error {

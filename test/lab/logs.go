@@ -8,17 +8,29 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/unmoor/unmoor/test/lab/internal/machine"
 )
 
-// Logs returns the end of every component's log: at most limit lines of each,
-// and only lines that contain about.
-func (c *Cluster) Logs(about string, limit int) string {
+// LogFiles returns the path of every component's log. All are under Dir.
+func (c *Cluster) LogFiles() []string {
 	paths := []string{c.path(attacherLog)}
 	for _, daemon := range c.daemons {
 		paths = append(paths, daemon.Log())
 	}
+	return paths
+}
+
+// ControllerManagerLog returns the path of the controller manager's log.
+func (c *Cluster) ControllerManagerLog() string {
+	return machine.Daemon{Machine: c.control, Name: controllerManager}.Log()
+}
+
+// Logs returns the end of every component's log: at most limit lines of each,
+// and only lines that contain about.
+func (c *Cluster) Logs(about string, limit int) string {
 	var report strings.Builder
-	for _, path := range paths {
+	for _, path := range c.LogFiles() {
 		content, _ := os.ReadFile(path) // a component that never started has no log
 		var lines []string
 		for line := range strings.Lines(string(content)) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/moby/sys/mountinfo"
 	corev1 "k8s.io/api/core/v1"
@@ -28,6 +29,8 @@ type Node struct {
 	number                      int
 	machine                     *machine.Machine
 	containerd, kubelet, plugin machine.Daemon
+	// halting is true while the last processes of a node that has lost its power may still write.
+	halting atomic.Bool
 }
 
 // Command prepares a command that runs as root in all the node's namespaces.
@@ -52,7 +55,7 @@ func (n *Node) HostPath(path string) string { return n.machine.HostPath(path) }
 func (n *Node) DiskPath(path string) string { return filepath.Join(n.machine.Dir, path) }
 
 // On reports whether the node has power.
-func (n *Node) On() bool { return n.machine.PID() != 0 }
+func (n *Node) On() bool { return n.machine.PID() != 0 || n.halting.Load() }
 
 // KubeletLog returns the path of the kubelet's log on the host.
 func (n *Node) KubeletLog() string { return n.kubelet.Log() }
@@ -70,12 +73,14 @@ func (n *Node) Mounts() ([]*mountinfo.Info, error) {
 // PowerOff ends the node's processes and mounts at once. Its disks stay
 // attached. Unlike in a real power loss, cached writes are stored.
 func (n *Node) PowerOff(ctx context.Context) error {
+	n.halting.Store(true)
+	defer n.halting.Store(false)
 	// The cable goes first, so that no peer sees its connections being closed.
 	unplug := ip(ctx, n.cluster.control, "link delete "+n.Name)
 	if err := n.machine.Halt(); err != nil {
 		return err
 	}
-	return unplug
+	return errors.Join(unplug, n.cluster.Cloud.EndSessions(n.Name))
 }
 
 // PowerOn boots the node with the files that it had, and waits until it is Ready.

@@ -33,7 +33,7 @@ func findTools() (tools, error) {
 	var missing []string
 	for _, name := range []string{
 		"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl",
-		"containerd", "ctr", "runc", "busybox", "ip", "mkfs.ext4", "mount", "nsenter", "setsid", "unshare",
+		"containerd", "ctr", "runc", "busybox", "debugfs", "e2fsck", "ip", "mkfs.ext4", "mount", "nsenter", "setsid", "unshare",
 	} {
 		if t.find(name) == "" {
 			missing = append(missing, name)

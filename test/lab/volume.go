@@ -37,6 +37,9 @@ type VolumeOptions struct {
 	AccessMode corev1.PersistentVolumeAccessMode
 	// EBS makes a disk of EBSDriver. It has no effect on a FUSE volume.
 	EBS bool
+	// Unfenced makes a disk like one on iSCSI or RBD with no fencing. It attaches to a
+	// second node, and a node that has it mounted writes on after the driver's detach.
+	Unfenced bool
 	// FUSE makes a FUSE volume, with a daemon for each pod.
 	FUSE bool
 	// SharedFUSE makes a FUSE volume whose pods on one node share a daemon.
@@ -89,7 +92,7 @@ func (c *Cluster) attachBootDisk(ctx context.Context, node string) error {
 
 // CreateVolume makes a claim with an empty volume, and waits until they are bound.
 func (c *Cluster) CreateVolume(ctx context.Context, namespace, claimName string, options VolumeOptions) (Volume, error) {
-	spec := driver.Spec{FUSE: options.FUSE || options.SharedFUSE, SharedFUSE: options.SharedFUSE, StatFirst: options.StatFirst}
+	spec := driver.Spec{FUSE: options.FUSE || options.SharedFUSE, SharedFUSE: options.SharedFUSE, StatFirst: options.StatFirst, Unfenced: options.Unfenced}
 	source, mode := corev1.CSIPersistentVolumeSource{Driver: DiskDriver, FSType: "ext4"}, corev1.ReadWriteOnce
 	if spec.FUSE {
 		source, mode = corev1.CSIPersistentVolumeSource{Driver: FUSEDriver}, corev1.ReadWriteMany

@@ -4,6 +4,7 @@ package driver
 
 import (
 	"os"
+	"slices"
 	"sync"
 
 	"google.golang.org/grpc/codes"
@@ -18,19 +19,22 @@ import (
 type Cloud struct {
 	store Store
 
-	mu     sync.Mutex
-	holder map[string]string // disk to node
+	mu      sync.Mutex
+	holders map[string][]string // disk to nodes; only an unfenced disk has two
 	// failure is what the driver answers, by disk, in place of a detach.
 	failure map[string]error
+	// lingering are the devices that outlasted their detach.
+	lingering map[slot]bool
+	doubles   []DoubleAttach
 }
 
 // NewCloud returns a cloud in which nothing is attached.
 func NewCloud(store Store) *Cloud {
-	return &Cloud{store: store, holder: map[string]string{}, failure: map[string]error{}}
+	return &Cloud{store: store, holders: map[string][]string{}, failure: map[string]error{}, lingering: map[slot]bool{}}
 }
 
 // Attach plugs the disk into the node and returns its device. It fails while
-// another node has the disk.
+// another node has the disk, unless the disk is unfenced.
 func (c *Cloud) Attach(disk, node string) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -39,21 +43,27 @@ func (c *Cloud) Attach(disk, node string) (string, error) {
 		return "", err
 	}
 	link := c.store.deviceLink(disk, node)
-	if holder, held := c.holder[disk]; holder == node {
+	switch holders := c.holders[disk]; {
+	case slices.Contains(holders, node):
+		delete(c.lingering, slot{disk, node})
+		c.noteDouble(disk, node)
 		return os.Readlink(link)
-	} else if held && spec.EBS {
+	case len(holders) == 0:
+	case spec.Unfenced:
+		c.noteDouble(disk, node)
+	case spec.EBS:
 		return "", ebsInUse(disk, node)
-	} else if held {
-		return "", status.Errorf(codes.FailedPrecondition, "disk %s is already attached to %s", disk, holder)
+	default:
+		return "", status.Errorf(codes.FailedPrecondition, "disk %s is already attached to %s", disk, holders[0])
 	}
-	device, err := loop.Attach(c.store.volume(disk, "image"))
+	device, err := loop.Attach(c.store.Image(disk))
 	if err != nil {
 		return "", err
 	}
 	if err := os.Symlink(device, link); err != nil {
 		return "", err
 	}
-	c.holder[disk] = node
+	c.holders[disk] = append(c.holders[disk], node)
 	return device, plug(c.store.bay(node), disk, device, spec)
 }
 
@@ -73,7 +83,11 @@ func plug(into bay.Bay, disk, device string, spec Spec) error {
 func (c *Cloud) Detach(disk, node string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.holder[disk] != node {
+	return c.unplug(disk, node)
+}
+
+func (c *Cloud) unplug(disk, node string) error {
+	if !slices.Contains(c.holders[disk], node) {
 		return nil
 	}
 	link := c.store.deviceLink(disk, node)
@@ -88,7 +102,8 @@ func (c *Cloud) Detach(disk, node string) error {
 	if err := loop.Detach(device, c.store.volume(disk, "")); err != nil {
 		return err
 	}
-	delete(c.holder, disk)
+	c.holders[disk] = slices.DeleteFunc(c.holders[disk], func(holder string) bool { return holder == node })
+	delete(c.lingering, slot{disk, node})
 	return os.Remove(link)
 }
 
@@ -102,12 +117,15 @@ func (c *Cloud) FailDetach(disk, message string) {
 // unpublish is Detach as the driver does it.
 func (c *Cloud) unpublish(disk, node string) error {
 	c.mu.Lock()
-	failure := c.failure[disk]
-	c.mu.Unlock()
-	if failure != nil {
+	defer c.mu.Unlock()
+	if failure := c.failure[disk]; failure != nil {
 		return failure
 	}
-	return c.Detach(disk, node)
+	if spec, err := c.store.spec(disk); err == nil && spec.Unfenced && c.mounted(disk, node) {
+		c.lingering[slot{disk, node}] = true
+		return nil
+	}
+	return c.unplug(disk, node)
 }
 
 // Device returns the disk's device on the node that has it, or "".
@@ -116,9 +134,12 @@ func (c *Cloud) Device(disk string) string {
 	return device
 }
 
-// Holder returns the node that has the disk, or "".
+// Holder returns the node that has the disk, or "". Of two, it is the later.
 func (c *Cloud) Holder(disk string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.holder[disk]
+	if holders := c.holders[disk]; len(holders) > 0 {
+		return holders[len(holders)-1]
+	}
+	return ""
 }

@@ -64,7 +64,7 @@ func runFUSE(args []string) error {
 	}
 	defer os.RemoveAll(filepath.Dir(flag))
 
-	root, err := fs.NewLoopbackRoot(store.volume(id, "files"))
+	root, err := fs.NewLoopbackRoot(store.Files(id))
 	if err != nil {
 		return err
 	}

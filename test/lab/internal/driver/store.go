@@ -42,6 +42,7 @@ const Size = 64 << 20
 // A Spec says what a volume is, and how the node plugin treats it.
 type Spec struct {
 	EBS        bool
+	Unfenced   bool // a disk that two nodes can have, and that no detach takes from a mount
 	FUSE       bool
 	SharedFUSE bool // one daemon for each node, in place of one for each pod
 	StatFirst  bool // unmounting fails when a stat of the target does
@@ -51,6 +52,12 @@ type Spec struct {
 type Store string
 
 func (s Store) volume(id, name string) string { return filepath.Join(string(s), "volumes", id, name) }
+
+// Image returns the file that is a disk.
+func (s Store) Image(id string) string { return s.volume(id, "image") }
+
+// Files returns the folder that a FUSE volume serves.
+func (s Store) Files(id string) string { return s.volume(id, "files") }
 
 // bay returns the disks of a node, whose own folder is in the store.
 func (s Store) bay(node string) bay.Bay { return bay.Of(filepath.Join(string(s), node)) }
@@ -72,9 +79,9 @@ func (s Store) Create(ctx context.Context, id string, spec Spec, mkfs string) er
 		return err
 	}
 	if spec.FUSE {
-		return os.Mkdir(s.volume(id, "files"), 0o755)
+		return os.Mkdir(s.Files(id), 0o755)
 	}
-	image := s.volume(id, "image")
+	image := s.Image(id)
 	if err := os.WriteFile(image, nil, 0o600); err != nil {
 		return err
 	}

@@ -70,6 +70,15 @@ func Detach(device, dir string) error {
 	return err
 }
 
+// Claimed reports whether the device is mounted, in any namespace.
+func Claimed(device string) bool {
+	file, err := os.OpenFile(device, os.O_RDONLY|os.O_EXCL, 0)
+	if err == nil {
+		file.Close()
+	}
+	return errors.Is(err, unix.EBUSY)
+}
+
 // Within lists the devices that are bound to files in dir or below it.
 func Within(dir string) []string {
 	bound, _ := filepath.Glob("/sys/block/loop*") // fails only on a bad pattern
