@@ -51,6 +51,10 @@ generate: cluster-tools
 e2e: cluster-tools
 	test/run.sh -tags e2e -count 1 -parallel 6 -timeout 25m $(if $(RUN),-run '$(RUN)') ./test/e2e
 
+# Needs root. SEED and FAULTS choose the faults. RUN=WithoutTheFenceGuard and RUN=ForcedDetach are the controls.
+soak: cluster-tools
+	go test -C test/soak -tags e2e -count 1 -v -timeout 0 -run '^Test$(or $(RUN),Soak)$$' -seed $(or $(SEED),1) -faults $(or $(FAULTS),100)
+
 lab: cluster-tools build
 	go run ./test/lab/cmd/lab up $(SCENARIO)
 

@@ -1,0 +1,33 @@
+package verdict
+
+import (
+	"slices"
+	"time"
+)
+
+// Lately is the longest that a workload may go without a write, and still count as writing.
+const Lately = 3 * time.Second
+
+// Recovery reports whether every victim was writing as it should be when the fault was mended.
+// took is the time until the last lost pod's successor first wrote, or 0 if no pod was lost.
+func (f Fault) Recovery(acksOf func(workload string) []Ack) (took time.Duration, recovered bool) {
+	for _, victim := range f.Victims {
+		good := slices.DeleteFunc(slices.Clone(acksOf(victim.Workload)), func(a Ack) bool {
+			return a.Began.Before(f.Injected) || a.Ended.After(f.Mended) || a.Pod == victim.Lost || victim.Revision != "" && a.Revision != victim.Revision
+		})
+		if !slices.ContainsFunc(good, func(a Ack) bool { return f.Mended.Sub(a.Ended) <= Lately }) {
+			return 0, false
+		}
+		if victim.Lost != "" {
+			took = max(took, slices.MinFunc(good, func(a, b Ack) int { return a.Ended.Compare(b.Ended) }).Ended.Sub(f.Injected))
+		}
+	}
+	return took, true
+}
+
+func (e Evidence) acksOf(workload string) []Ack {
+	if at := slices.IndexFunc(e.Workloads, func(w Workload) bool { return w.Name == workload }); at >= 0 {
+		return e.Workloads[at].Acks
+	}
+	return nil
+}
