@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -23,6 +24,19 @@ func (f Fault) Recovery(acksOf func(workload string) []Ack) (took time.Duration,
 		}
 	}
 	return took, true
+}
+
+// neverRecovered lists the kinds of fault that cost a pod, and always outlasted unmoor. The
+// schedule's own mends would otherwise hide a repair that does not work at all.
+func (e Evidence) neverRecovered() []string {
+	ever := map[string]bool{}
+	for _, f := range e.Faults {
+		if slices.ContainsFunc(f.Victims, func(v Victim) bool { return v.Lost != "" }) {
+			_, recovered := f.Recovery(e.acksOf)
+			ever[f.Kind] = ever[f.Kind] || recovered
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(ever)), func(kind string) bool { return ever[kind] })
 }
 
 func (e Evidence) acksOf(workload string) []Ack {

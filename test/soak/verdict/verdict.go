@@ -19,6 +19,7 @@ const (
 	Unexplained     Kind = "stuck, with no incident that says why"
 	LeftoverPod     Kind = "pod left behind"
 	NothingWritten  Kind = "nothing written"
+	NeverRecovered  Kind = "never recovered"
 	NothingRepaired Kind = "nothing repaired"
 )
 
@@ -66,6 +67,9 @@ func Judge(e Evidence) (v Verdict) {
 	}
 	for _, pod := range e.Leftovers {
 		v.fail(LeftoverPod, pod, "it outlasted its round")
+	}
+	for _, kind := range e.neverRecovered() {
+		v.fail(NeverRecovered, kind, "each time, the schedule had to mend it")
 	}
 	if !slices.ContainsFunc(e.Repairs, func(r Repair) bool { return r.Result == "done" }) {
 		v.fail(NothingRepaired, "unmoor", "no repair was done, so nothing is proved")

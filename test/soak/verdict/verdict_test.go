@@ -63,6 +63,11 @@ func TestJudge(t *testing.T) {
 	stuck := func(open ...Incident) edit {
 		return func(e *Evidence) { e.Stalls = []Stall{{Subject: "db", Names: []string{"pvc-1", ""}, Open: open}} }
 	}
+	mended := func(s int) edit {
+		return func(e *Evidence) {
+			e.Faults = append(e.Faults, Fault{Kind: "power-loss", Injected: at(12), Mended: at(s), Victims: []Victim{{Workload: "db", Lost: "old"}}})
+		}
+	}
 	for name, c := range map[string]struct {
 		edits                []edit
 		failures, kubernetes []Kind
@@ -75,6 +80,9 @@ func TestJudge(t *testing.T) {
 		"no writes":                   {edits: []edit{func(e *Evidence) { e.Workloads[0].Acks = nil }}, failures: []Kind{NothingWritten}},
 		"only refusals":               {edits: []edit{func(e *Evidence) { e.Repairs[0].Result = "refused" }}, failures: []Kind{NothingRepaired}},
 		"a probe is left":             {edits: []edit{func(e *Evidence) { e.Leftovers = []string{"db/probe"} }}, failures: []Kind{LeftoverPod}},
+
+		"never before the mend": {edits: []edit{mended(100), mended(200)}, failures: []Kind{NeverRecovered}},
+		"once before the mend":  {edits: []edit{mended(410), mended(200)}},
 
 		"one late write":        {edits: []edit{writesOn}, failures: []Kind{SecondWriter}},
 		"two pods on one node":  {edits: []edit{func(e *Evidence) { e.Workloads[0].write(writes("b", "third", 410, 430)) }}},
