@@ -59,13 +59,11 @@ func (r *run) hostOf(workload string) *lab.Node {
 	return r.cluster.Node(last.Node)
 }
 
-// residents returns the workloads that last wrote on the node. If it is lost, so are their pods.
-func (r *run) residents(node *lab.Node, lost bool) (victims []verdict.Victim) {
+// residents returns the workloads whose pods are lost with the node.
+func (r *run) residents(node *lab.Node) (victims []verdict.Victim) {
 	for _, name := range slices.Concat(onDisks, onFUSE) {
-		if last, _ := r.ledger.last(name); last.Node == node.Name && lost {
+		if last, _ := r.ledger.last(name); last.Node == node.Name {
 			victims = append(victims, verdict.Victim{Workload: name, Lost: last.Pod})
-		} else if last.Node == node.Name {
-			victims = append(victims, verdict.Victim{Workload: name})
 		}
 	}
 	return victims
@@ -73,7 +71,11 @@ func (r *run) residents(node *lab.Node, lost bool) (victims []verdict.Victim) {
 
 func (r *run) breakNode(ctx context.Context, f fault) (blow, error) {
 	node := r.hostOf(f.workload)
-	b := blow{target: node.Name, victims: r.residents(node, false), least: f.hold, mend: node.Heal}
+	b := blow{target: node.Name, least: f.hold, mend: node.Heal}
+	// No other fault is aimed at these, so they must write on.
+	for _, name := range statefulSets {
+		b.victims = append(b.victims, verdict.Victim{Workload: name})
+	}
 	switch f.kind {
 	case kubeletStopped:
 		b.mend = node.StartKubelet
@@ -104,7 +106,7 @@ func (r *run) breakNode(ctx context.Context, f fault) (blow, error) {
 	}
 	r.power.Lock()
 	defer r.power.Unlock()
-	return blow{target: node.Name, victims: r.residents(node, true), most: patience, mend: node.PowerOn}, node.PowerOff(ctx)
+	return blow{target: node.Name, victims: r.residents(node), most: patience, mend: node.PowerOn}, node.PowerOff(ctx)
 }
 
 func (r *run) breakFUSE(ctx context.Context, f fault) (blow, error) {

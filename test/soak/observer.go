@@ -137,7 +137,7 @@ func (o *observer) holdLogs() error {
 			return err
 		}
 		for _, path := range paths {
-			if o.logs[path] != nil {
+			if container := filepath.Base(filepath.Dir(path)); o.logs[path] != nil || container != controller && container != agent {
 				continue
 			}
 			if file, err := os.Open(path); err == nil {

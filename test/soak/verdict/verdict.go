@@ -90,7 +90,7 @@ func lostRecords(w Workload) []Ack {
 }
 
 // noExcuse are the reasons that claim success, promise it, or say nothing.
-var noExcuse = []string{"", "Repairing", "Repaired", "Cleared", "Interrupted"}
+var noExcuse = []string{"", "PassedOn", "Repairing", "Repaired", "Cleared", "Interrupted"}
 
 func (s Stall) explainedBy(i Incident) bool {
 	return !slices.Contains(noExcuse, i.Reason) && i.concerns(s.Subject, s.Names...)
