@@ -172,7 +172,8 @@ func (r *run) strike(ctx context.Context, f fault) error {
 		over = b.over
 	}
 	sleep(ctx, b.least)
-	for time.Since(record.Injected) < b.most && !over() && sleep(ctx, 500*time.Millisecond) {
+	for ctx.Err() == nil && time.Since(record.Injected) < b.most && !over() {
+		sleep(ctx, 500*time.Millisecond)
 	}
 	ending := fmt.Sprintf("%s on %s ends after %.0f s", f.kind, b.target, time.Since(record.Injected).Seconds())
 	if !recovered() {

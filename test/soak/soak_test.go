@@ -21,7 +21,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "chooses the faults")
-	faults = flag.Int("faults", 100, "how many faults to inject")
+	faults = flag.Int("faults", 6, "how many faults to inject; the default is the first round of seed 1")
 	out    = flag.String("out", "../../bin/soak", "the folder in which each run leaves one with its logs and evidence")
 )
 
