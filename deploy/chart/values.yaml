@@ -47,12 +47,14 @@ serviceAccount:
   create: true
 
 controller:
-  # One leads. The other takes over when the first's node is the one that is lost.
+  # One leads. The other takes over when the first's node is the one that is lost. Set 1 if only one node takes pods.
   replicas: 2
+  # Memory grows with the cluster, for each replica: see docs/benchmarks.md.
   resources:
     requests: {cpu: 20m, memory: 64Mi}
   nodeSelector: {kubernetes.io/os: linux}
-  tolerations: []
+  tolerations:
+    - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
   priorityClassName: ""
 
 agent:

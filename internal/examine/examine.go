@@ -20,6 +20,8 @@ type Examiner struct {
 	Settings check.Settings
 	// Nodes is nil if they are not to be visited.
 	Nodes node.Access
+	// OnNode is true if Nodes is the machine that this runs on, which needs no heartbeat to be reached.
+	OnNode bool
 	// Leave, if set, is told of a node that a look at the whole cluster has finished with.
 	Leave func(node string)
 	// MostNodes, if set, is how many nodes one look may visit.

@@ -58,6 +58,9 @@ func (e *Examiner) visit(ctx context.Context, scene *check.Scene, names []string
 
 // lookAt gives up as soon as the node's Lease is overdue.
 func (e *Examiner) lookAt(ctx context.Context, scene *check.Scene, name string, volumes []device.Volume) (node.Sight, error) {
+	if e.OnNode {
+		return e.Nodes.Look(ctx, name, volumes)
+	}
 	silent := func(ctx context.Context) bool {
 		beat, err := e.Cluster.Heartbeat(ctx, name)
 		if known := scene.Nodes.Get("", name); err != nil || beat.Stored.IsZero() {

@@ -57,7 +57,7 @@ func RunAgent(ctx context.Context, o Options, name string) error {
 		return err
 	}
 	a.examiner.Nodes = &ownNode{name: name, local: node.Local{Quarantine: o.Quarantine}.Remembering()}
-	a.examiner.Settings.Helper = a.helperFlags()
+	a.examiner.OnNode, a.examiner.Settings.Helper = true, a.helperFlags()
 	scope := snapshot.Ref{Kind: snapshot.KindNode, Name: name}
 	loop, err := a.newLoop(mgr, a, 1, func(context.Context) error {
 		a.enqueue(scope)

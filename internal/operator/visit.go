@@ -60,7 +60,7 @@ func (c *controller) survey(ctx context.Context, scope snapshot.Ref, open []v1al
 	if err != nil {
 		return s, err
 	}
-	s.keep(func(f finding.Finding) bool { return c.recordsHere(scope, f) })
+	s.keep(func(f finding.Finding) bool { return c.recordsHere(scope, f) && !c.agentKnowsMore(ctx, f, open) })
 	hints := slices.DeleteFunc(slices.Clone(open), func(i v1alpha1.VolumeIncident) bool { return !passedOn(&i) || busy.workOn(&i) })
 	needy := slices.DeleteFunc(slices.Clone(s.findings), func(f finding.Finding) bool { return !f.NeedsNodes || len(f.Plan) > 0 || busy.cover(f) })
 	key := scopeHash(scope)
@@ -95,6 +95,17 @@ func (c *controller) survey(ctx context.Context, scope snapshot.Ref, open []v1al
 	left, _ := c.visits.left(key)
 	fuller.lookAgain(max(left, askEvery))
 	return fuller, err
+}
+
+// agentKnowsMore keeps a symptom, such as a pod that does not end, from getting an incident beside that of its cause.
+func (c *controller) agentKnowsMore(ctx context.Context, f finding.Finding, open []v1alpha1.VolumeIncident) bool {
+	if c.cache == nil || len(f.Plan) > 0 || f.NeedsNodes || f.Subject.Kind != snapshot.KindPod ||
+		slices.ContainsFunc(open, func(i v1alpha1.VolumeIncident) bool { return isAbout(&i, f) }) {
+		return false
+	}
+	var agents v1alpha1.VolumeIncidentList
+	err := c.cache.List(ctx, &agents, client.InNamespace(f.Subject.Namespace), client.HasLabels{scopeLabel}, client.MatchingLabels{reporterLabel: byAgent})
+	return err == nil && slices.ContainsFunc(agents.Items, func(i v1alpha1.VolumeIncident) bool { return i.Spec.Subject == reference(f.Subject) })
 }
 
 // visit is a survey with the nodes' halves. Of what only they show, it keeps what was hinted at: the rest is the agents'.

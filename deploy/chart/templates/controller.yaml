@@ -19,11 +19,11 @@ spec:
         unmoor.io/fence-ca: {{ sha256sum . }}
       {{- end }}
     spec:
+      # A replica waits for a node of its own. Beside the other, both would go with the next node that is lost.
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: DoNotSchedule
-          nodeTaintsPolicy: Honor
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels: {{- include "unmoor.selector" $self | nindent 14 }}
