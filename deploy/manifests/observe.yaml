@@ -48,7 +48,7 @@ spec:
       openAPIV3Schema:
         description: |-
           A VolumeIncident is one trouble, from when it was found until some time after it has gone.
-          It is a record, and editing it makes nothing happen.
+          It is a record, and no repair goes by what it says.
         properties:
           apiVersion:
             description: |-
@@ -487,11 +487,11 @@ spec:
         app.kubernetes.io/version: "0.1.0"
         app.kubernetes.io/managed-by: kubectl
     spec:
+      # A replica waits for a node of its own. Beside the other, both would go with the next node that is lost.
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
           whenUnsatisfiable: DoNotSchedule
-          nodeTaintsPolicy: Honor
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels:
@@ -504,7 +504,7 @@ spec:
       enableServiceLinks: false
       imagePullSecrets: []
       nodeSelector: {"kubernetes.io/os":"linux"}
-      tolerations: []
+      tolerations: [{"effect":"NoExecute","key":"node.kubernetes.io/unreachable","operator":"Exists","tolerationSeconds":30}]
       containers:
         - name: controller
           image: "localhost/unmoor:dev"
@@ -592,6 +592,27 @@ spec:
 ---
 # Source: unmoor/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: unmoor-taints
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  matchConstraints:
+    resourceRules: [{"apiGroups":[""],"apiVersions":["v1"],"operations":["UPDATE"],"resources":["nodes"]}]
+  matchConditions:
+    - name: is-unmoor
+      expression: request.userInfo.username in ["system:serviceaccount:unmoor:unmoor-controller"]
+  validations:
+    - message: the controller may change nothing of a node but its own taint, and add that only with a fence check
+      expression: "object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations == oldObject.metadata.?annotations && object.spec.?unschedulable == oldObject.spec.?unschedulable && object.spec.?taints.orValue([]).all(t, t in oldObject.spec.?taints.orValue([]) || t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor' && false) && oldObject.spec.?taints.orValue([]).all(t, t in object.spec.?taints.orValue([]) || t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor')"
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: unmoor-locks
@@ -633,4 +654,19 @@ metadata:
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: unmoor-events
+  validationActions: [Deny]
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: unmoor-taints
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  policyName: unmoor-taints
   validationActions: [Deny]

@@ -111,6 +111,17 @@ func (b *breaker) lastHeard(node string) (at time.Time, hasLease bool) {
 	return at, hasLease
 }
 
+func (b *breaker) lastHeardWithin(after, until time.Time) (nodes []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for node, last := range b.heard {
+		if last.After(after) && !last.After(until) {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}
+
 // open says why no repair at all may begin.
 func (b *breaker) open() *decline {
 	b.mu.Lock()

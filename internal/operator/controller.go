@@ -29,6 +29,8 @@ const (
 
 	// workers is how many scopes are looked at side by side.
 	workers = 8
+	// nodesFirst is a priority, so that a failover does not wait behind a crowd of pending pods.
+	nodesFirst = 1
 )
 
 // controller tends the scopes that its watches make it suspect.
@@ -131,11 +133,10 @@ func (c *controller) Reconcile(ctx context.Context, scope snapshot.Ref) (reconci
 	return requeue(scope, again), nil
 }
 
-// requeue puts nodes first, so that a failover does not wait behind a crowd of pending pods.
 func requeue(scope snapshot.Ref, after time.Duration) reconcile.Result {
 	result := reconcile.Result{RequeueAfter: after}
 	if scope.Kind == snapshot.KindNode {
-		result.Priority = new(1)
+		result.Priority = new(nodesFirst)
 	}
 	return result
 }

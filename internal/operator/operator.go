@@ -83,7 +83,7 @@ func newManager(o Options, own manager.Options) (mgr manager.Manager, err error)
 // newLoop has the manager call the reconciler with each scope that is queued, and first with those of start.
 func (h *healer) newLoop(mgr manager.Manager, r reconcile.TypedReconciler[snapshot.Ref], workers int, start func(context.Context) error) (runtimecontroller.TypedController[snapshot.Ref], error) {
 	loop, err := runtimecontroller.NewTyped(h.incidents.reporter, mgr, runtimecontroller.TypedOptions[snapshot.Ref]{
-		Reconciler: r, MaxConcurrentReconciles: workers, CacheSyncTimeout: 15 * time.Minute,
+		Reconciler: r, MaxConcurrentReconciles: workers, CacheSyncTimeout: 15 * time.Minute, UsePriorityQueue: new(true),
 		// The usual back-off grows to a quarter of an hour.
 		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[snapshot.Ref](time.Second, lookEvery),
 	})

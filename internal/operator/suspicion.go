@@ -58,14 +58,14 @@ func (c *controller) suspicion(ctx context.Context, scope snapshot.Ref) (due tim
 		return due, false
 	}
 	found := c.cache.Get(ctx, client.ObjectKey{Namespace: scope.Namespace, Name: scope.Name}, object) == nil
-	if scope.Kind == snapshot.KindNode {
-		heard, hasLease := c.breaker.lastHeard(scope.Name)
-		if found && hasOwnMark(object) && time.Since(heard) < snapshot.LeaseOverdue {
+	if heard, hasLease := c.breaker.lastHeard(scope.Name); scope.Kind == snapshot.KindNode && hasLease {
+		switch due := heard.Add(snapshot.LeaseOverdue); {
+		case time.Now().Before(due) && hasOwnMark(object):
 			return heard, true // it is back
-		} else if hasLease && (!found || !unsettled(object) || hasOwnMark(object)) {
-			if due = heard.Add(snapshot.LeaseOverdue); time.Now().After(due) && c.breaker.undecided(scope.Name) {
-				due = time.Now().Add(time.Second)
-			}
+		case time.Now().Before(due):
+		case c.breaker.undecided(scope.Name):
+			return time.Now().Add(time.Second), true
+		default:
 			return due, true
 		}
 	}

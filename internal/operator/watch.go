@@ -11,10 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	runtimecontroller "sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -58,11 +60,22 @@ func (c *controller) watch(ctx context.Context, store cache.Cache, loop runtimec
 			return err
 		}
 	}
-	// A node that has a Lease queues itself again and again, for when that would be overdue.
-	newLease := handler.TypedFuncs[client.Object, snapshot.Ref]{CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) {
-		q.AddAfter(snapshot.Ref{Kind: snapshot.KindNode, Name: e.Object.GetName()}, time.Second)
-	}}
-	return errors.Join(addIndexes(ctx, store), c.listen(ctx, store), loop.Watch(source.TypedKind[client.Object](store, &coordinationv1.Lease{}, newLease)))
+	return errors.Join(addIndexes(ctx, store), c.listen(ctx, store), loop.Watch(source.TypedFunc[snapshot.Ref](func(ctx context.Context, q queue) error {
+		go c.noticeSilence(ctx, q)
+		return nil
+	})))
+}
+
+// noticeSilence queues each node once its Lease is overdue. No event says that something has not happened.
+func (c *controller) noticeSilence(ctx context.Context, q queue) {
+	var since time.Time
+	wait.UntilWithContext(ctx, func(context.Context) {
+		until := time.Now().Add(-snapshot.LeaseOverdue)
+		for _, node := range c.breaker.lastHeardWithin(since, until) {
+			q.(priorityqueue.PriorityQueue[snapshot.Ref]).AddWithOpts(priorityqueue.AddOpts{Priority: new(nodesFirst)}, snapshot.Ref{Kind: snapshot.KindNode, Name: node})
+		}
+		since = until
+	}, time.Second/4)
 }
 
 // asScope queues an object under its own name, if it is unsettled or was so when last looked at.

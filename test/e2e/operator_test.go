@@ -184,6 +184,9 @@ func (all *troubles) failsOverAndLeaves() {
 	d.serves("v2")
 
 	taints := func() string { return kubectl(t, all.cluster, "get", "nodes", "-o", "jsonpath={..taints}") }
+	if _, err := all.cluster.Kubectl(t.Context(), "--as", "system:serviceaccount:unmoor:unmoor-controller", "label", "node", lost.Name, "any=thing"); !strings.Contains(fmt.Sprint(err), "but its own taint") {
+		t.Errorf("the controller's label on a node gave %v", err)
+	}
 	if !strings.Contains(taints(), "out-of-service") {
 		t.Errorf("a node that is still off has the taints %s", taints())
 	}

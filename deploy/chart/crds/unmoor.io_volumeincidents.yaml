@@ -40,7 +40,7 @@ spec:
       openAPIV3Schema:
         description: |-
           A VolumeIncident is one trouble, from when it was found until some time after it has gone.
-          It is a record, and editing it makes nothing happen.
+          It is a record, and no repair goes by what it says.
         properties:
           apiVersion:
             description: |-

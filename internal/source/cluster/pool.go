@@ -19,6 +19,8 @@ const (
 	atOnce = 8
 	// manyNames is the number of objects from which one list is cheaper than asking for each.
 	manyNames = 64
+	// manyEvents is lower, since the server reads all of a namespace's Events to find those of one object.
+	manyEvents = 8
 )
 
 // pool holds all that the server has answered, which may be more than the scope needs.
@@ -105,7 +107,11 @@ func cheapest(queries []query, answered func(query) bool) []query {
 	}
 	queries = slices.Clone(queries)
 	for i, q := range queries {
-		if whole := q.whole(); !answered(whole) && (parts[whole][whole] || len(parts[whole]) >= manyNames) {
+		whole, many := q.whole(), manyNames
+		if q.resource == events {
+			many = manyEvents
+		}
+		if !answered(whole) && (parts[whole][whole] || len(parts[whole]) >= many) {
 			queries[i] = whole
 		}
 	}
