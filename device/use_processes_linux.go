@@ -79,7 +79,7 @@ func (c *census) findOpeners() []pin {
 	defer s.guard.Unlock()
 	if len(s.unseen) > 0 && os.Geteuid() == 0 {
 		first := slices.Min(slices.Collect(maps.Keys(s.unseen)))
-		c.miss(fmt.Sprintf("the open files of processes that refused or did not answer: %d, first %s", len(s.unseen), processName(processOf(first))))
+		c.miss(fmt.Sprintf("the open files of processes that refused or did not answer: %d, first %s", len(s.unseen), processName(mount.Process(procfs.Describe(first)))))
 	}
 	return slices.Clone(s.pins)
 }
@@ -187,7 +187,7 @@ func (s *openerSearch) mappings(pid, tid int) error {
 
 func (s *openerSearch) report(pid int, number mount.Device, how string) {
 	if _, wanted := s.blocks[number]; wanted {
-		p := processOf(pid)
+		p := mount.Process(procfs.Describe(pid))
 		s.use(number, User{Kind: Open, Process: p}, how+processName(p))
 	}
 }
@@ -197,12 +197,6 @@ func (s *openerSearch) keep(pid int, inode uint64, link string) {
 	s.guard.Lock()
 	defer s.guard.Unlock()
 	s.pins = append(s.pins, p)
-}
-
-func processOf(pid int) mount.Process {
-	p := mount.Process{PID: pid, Command: procfs.Command(pid)}
-	p.PodUID, p.ContainerID = procfs.Container(pid)
-	return p
 }
 
 func unlessEnded(err error) error {

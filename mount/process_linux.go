@@ -41,7 +41,7 @@ func (s *search) process(pid int) error {
 	}
 	defer unix.Close(dir)
 	p := &processSearch{
-		search: s, pid: pid, dir: dir, describe: sync.OnceValue(func() Process { return describe(pid) }),
+		search: s, pid: pid, dir: dir, describe: sync.OnceValue(func() Process { return Process(procfs.Describe(pid)) }),
 		seen: map[heldKey]bool{}, buf: buffers.Get().(*[]byte),
 	}
 	defer buffers.Put(p.buf)

@@ -143,7 +143,7 @@ func otherNamespaces(ctx context.Context) ([]Namespace, error) {
 		}
 		seen[v] = true
 		if i, known := index[id]; !known {
-			index[id], found = len(found), append(found, Namespace{Process: describe(pid), Table: table})
+			index[id], found = len(found), append(found, Namespace{Process: Process(procfs.Describe(pid)), Table: table})
 		} else if len(table) > 0 {
 			found[i].Table = merge(found[i].Table, table)
 		}
@@ -160,10 +160,4 @@ func namespaceOf(pid int) string {
 // ended reports whether err is /proc's answer about something that no longer exists.
 func ended(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) || errors.Is(err, syscall.EINVAL)
-}
-
-func describe(pid int) Process {
-	p := Process{PID: pid, Command: procfs.Command(pid)}
-	p.PodUID, p.ContainerID = procfs.Container(pid)
-	return p
 }

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// ProtocolVersion is that of [Question] and [Answer].
-	ProtocolVersion = 1
+	// protocolVersion is that of [Question] and [Answer].
+	protocolVersion = 1
 	// StateOff is the one state that permits a failover.
 	StateOff = "off"
 
@@ -75,7 +75,7 @@ func NewService(address, caFile, tokenFile string) (*Service, error) {
 
 // Off returns nil only if the service answers this very question, and says that the machine is off.
 func (s *Service) Off(ctx context.Context, m Machine) error {
-	question := Question{Version: ProtocolVersion, Node: m.Node, ProviderID: m.ProviderID, NodeID: m.NodeID, Nonce: rand.Text()}
+	question := Question{Version: protocolVersion, Node: m.Node, ProviderID: m.ProviderID, NodeID: m.NodeID, Nonce: rand.Text()}
 	switch answer, err := s.ask(ctx, question); {
 	case err != nil:
 		return fmt.Errorf("the fence check gave no answer: %w", err)

@@ -14,11 +14,7 @@ import (
 	"github.com/unmoor/unmoor/mount"
 )
 
-func process(pid int) mount.Process {
-	p := mount.Process{PID: pid, Command: procfs.Command(pid)}
-	p.PodUID, p.ContainerID = procfs.Container(pid)
-	return p
-}
+func process(pid int) mount.Process { return mount.Process(procfs.Describe(pid)) }
 
 func describe(p mount.Process) string {
 	if p.PodUID != "" {

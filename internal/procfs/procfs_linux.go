@@ -34,6 +34,20 @@ func Command(pid int) string {
 	return strings.TrimSuffix(string(name), "\n")
 }
 
+// A Process has the fields of the mount package's, to which it converts.
+type Process struct {
+	PID                 int
+	Command             string
+	PodUID, ContainerID string
+}
+
+// Describe returns what is known of a process.
+func Describe(pid int) Process {
+	p := Process{PID: pid, Command: Command(pid)}
+	p.PodUID, p.ContainerID = Container(pid)
+	return p
+}
+
 // Container returns the pod and the container of a process, or "" for none.
 func Container(pid int) (podUID, containerID string) {
 	cgroups, _ := os.ReadFile(Path(pid, "cgroup"))

@@ -1,0 +1,108 @@
+// Package layers checks the shape that docs/architecture.md describes.
+package layers
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/unmoor/unmoor/"
+
+// layers are from the top down. A package imports only from those below its own, and from its own folder.
+var layers = [][]string{
+	{"cmd", "tools"},
+	{"internal/cli"},
+	{"internal/operator", "internal/report", "internal/mend", "internal/image"},
+	{"internal/repair"},
+	{"internal/examine", "internal/helper", "internal/fence"},
+	{"internal/node"},
+	{"internal/cause"},
+	{"internal/check"},
+	{"internal/source"},
+	{"internal/finding"},
+	{"internal/snapshot", "api"},
+	{"teardown", "device"},
+	{"internal/blockdev", "internal/fusectl", "internal/quarantine"},
+	{"mount"},
+	{"internal/fdwalk", "internal/kubelet"},
+	{
+		"internal/charset", "internal/fspath", "internal/mounttest", "internal/prefilter", "internal/procfs",
+		"internal/safetext", "internal/static", "internal/watchdog", "internal/worker",
+	},
+}
+
+// placeOf returns a package's layer, or -1, and the folder by which it is listed.
+func placeOf(folder string) (int, string) {
+	for depth, layer := range layers {
+		for _, listed := range layer {
+			if strings.HasPrefix(folder+"/", listed+"/") {
+				return depth, listed
+			}
+		}
+	}
+	return -1, ""
+}
+
+// eachImport covers the files of every operating system, and leaves tests out.
+func eachImport(t *testing.T, check func(file, imported string)) {
+	root, count := os.DirFS("../.."), 0
+	err := fs.WalkDir(root, ".", func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (file == "test" || file == "dist" || entry.Name() == "testdata" || entry.Name() == ".git") {
+			return fs.SkipDir
+		} else if err != nil || path.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go") {
+			return err
+		}
+		parsed, err := parser.ParseFile(token.NewFileSet(), "../../"+file, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range parsed.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
+			check(file, imported)
+			count++
+		}
+		return nil
+	})
+	if err != nil || count == 0 {
+		t.Fatalf("%d imports were read: %v", count, err)
+	}
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	eachImport(t, func(file, imported string) {
+		own, isOwn := strings.CutPrefix(imported, module)
+		from, fromFolder := placeOf(path.Dir(file))
+		switch to, toFolder := placeOf(own); {
+		case from < 0:
+			t.Errorf("%s is in no layer", file)
+		case isOwn && to <= from && toFolder != fromFolder:
+			t.Errorf("%s imports %s, which is not below it", file, own)
+		}
+	})
+}
+
+func TestLibrariesImportNothingOfKubernetes(t *testing.T) {
+	libraries, _ := placeOf("teardown")
+	eachImport(t, func(file, imported string) {
+		if depth, _ := placeOf(path.Dir(file)); depth >= libraries && strings.Contains(imported, "k8s.io/") {
+			t.Errorf("%s imports %s", file, imported)
+		}
+	})
+}
+
+func TestChecksDoNoIO(t *testing.T) {
+	eachImport(t, func(file, imported string) {
+		_, folder := placeOf(path.Dir(file))
+		doesIO := slices.Contains([]string{"os", "os/exec", "io", "net/http", "context"}, imported) || strings.HasPrefix(imported, "k8s.io/client-go")
+		if doesIO && (folder == "internal/cause" || folder == "internal/check") {
+			t.Errorf("%s imports %s", file, imported)
+		}
+	})
+}
