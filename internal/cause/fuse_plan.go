@@ -8,6 +8,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/internal/snapshot"
@@ -49,7 +50,7 @@ func (f filesystem) release(s *check.Scene, awaits string) finding.Plan {
 			Action: finding.ReleaseMount, Risk: finding.Safe, Awaits: awaits,
 			Target:  finding.Target{Node: hostObject(s), Path: m.Point, Device: m.Device},
 			Summary: fmt.Sprintf("On %s, unmount %s.", s.Host.Name, m.Point),
-			Command: onNode(s, "unmount", m.Point),
+			Command: invocation.OnNode("unmount", m.Point),
 		}
 		if awaits != "" {
 			step.Summary = fmt.Sprintf("Once nothing runs on it, and unless its driver has done so, unmount %s.", m.Point)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
-	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
@@ -83,12 +83,12 @@ func mountedWithNoKubelet(s *check.Scene, k *snapshot.Kubelet) check.Verdict {
 	case inUse:
 		found.Obstacle = "Containers still run on these mounts. Stop them first, or start the kubelet."
 	default:
-		found.Fix = "sudo " + safetext.Command(slices.Concat(s.Program, []string{"fix", "--local"})...)
+		found.Fix = invocation.OnNode("fix", "--local")
 		found.Plan = finding.Plan{{
 			Action: finding.ReleaseLeftovers, Risk: finding.Safe, Target: finding.Target{Node: hostObject(s), Path: k.Root},
 			Summary: fmt.Sprintf("Unmount the %d mounts in %s, and check that their disks are free. No file is deleted, "+
 				"but those of in-memory volumes go with their mounts.", len(left), k.Root),
-			Command: onNode(s, "unmount", k.Root),
+			Command: invocation.OnNode("unmount", k.Root),
 		}}
 	}
 	return check.Found(found)

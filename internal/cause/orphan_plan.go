@@ -8,6 +8,7 @@ import (
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/internal/snapshot"
@@ -36,7 +37,7 @@ func quarantineStep(s *check.Scene, path, what string) finding.Step {
 	return finding.Step{
 		Action: finding.QuarantineFiles, Risk: finding.Safe, Target: finding.Target{Node: hostObject(s), Path: path},
 		Summary: fmt.Sprintf("On %s, move %s %s to the quarantine.", s.Host.Name, what, path),
-		Command: onNode(s, "rm", path),
+		Command: invocation.OnNode("rm", path),
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
-	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
@@ -23,11 +23,6 @@ func nodeObject(s *check.Scene, name string) finding.Object {
 }
 
 func hostObject(s *check.Scene) finding.Object { return nodeObject(s, s.Host.Name) }
-
-// onNode returns a command line of unmoor's to run on a node.
-func onNode(s *check.Scene, args ...string) string {
-	return "sudo " + safetext.Command(slices.Concat(s.Program, args)...)
-}
 
 func fixOf(s *check.Scene, target snapshot.Ref, flags ...string) string {
 	return s.Unmoor(slices.Concat([]string{"fix"}, inNamespace(target, target.Arg()), flags)...)
@@ -106,7 +101,7 @@ func awaitGone(s *check.Scene, t tenant, path string) finding.Plan {
 	step := finding.Step{
 		Action: finding.AwaitGone, Risk: finding.Safe, Target: finding.Target{Node: hostObject(s), Pod: t.object(), Path: path},
 		Summary: fmt.Sprintf("Wait until the kubelet has finished with pod %s. It retries at least every 2m2s.", t.name()),
-		Command: onNode(s, "scan", "--list"),
+		Command: invocation.OnNode("scan", "--list"),
 	}
 	// A finalizer keeps the record for reasons of its own.
 	if t.pod == nil || len(t.pod.Finalizers) > 0 || !t.pod.Deleting() && t.pod.Finished() {

@@ -20,9 +20,9 @@ func (s *Scene) Complete(cause *Cause, c Case) finding.Finding {
 	f.Outlook = cmp.Or(f.Outlook, cause.Outlook, finding.Act)
 	f.Link = cmp.Or(f.Link, cause.Link, s.failedStage(cause, c.Message).link())
 	f.Summary = c.prose(cmp.Or(f.Summary, cause.Title))
-	f.Why = c.sentences(cmp.Or(f.Why, cause.Why))
-	f.Avoid = c.sentences(cmp.Or(f.Avoid, cause.Avoid))
-	f.Obstacle = safetext.Line(f.Obstacle)
+	f.Why = c.sentences(s.Program.Spell(cmp.Or(f.Why, cause.Why)))
+	f.Avoid = c.sentences(s.Program.Spell(cmp.Or(f.Avoid, cause.Avoid)))
+	f.Obstacle = safetext.Line(s.Program.Spell(f.Obstacle))
 	f.Advice = s.advise(&c, f.Advice, cause.Advice)
 	f.Prevent = s.advise(&c, f.Prevent, cause.Prevent)
 	for i := range f.Evidence {
@@ -71,7 +71,7 @@ func (s *Scene) advise(c *Case, own, usual []finding.Advice) []finding.Advice {
 	}
 	var filled []finding.Advice
 	for _, advice := range own {
-		one := finding.Advice{Text: c.sentences(advice.Text), Manifest: c.fill(advice.Manifest, "a ")}
+		one := finding.Advice{Text: c.sentences(s.Program.Spell(advice.Text)), Manifest: c.fill(advice.Manifest, "a ")}
 		for _, command := range advice.Commands {
 			one.Commands = append(one.Commands, s.command(c, command))
 		}
@@ -137,22 +137,17 @@ func (s *Scene) command(c *Case, template string) string {
 	if rest, ok := strings.CutPrefix(template, "kubectl "); ok {
 		return s.Kubectl() + " " + c.words(rest)
 	}
-	for _, prefix := range []string{"", "sudo "} {
-		if rest, ok := strings.CutPrefix(template, prefix+"unmoor "); ok {
-			own, shell := cutAtShell(rest)
-			line := prefix + safetext.Command(s.Program...) + " " + c.words(own)
-			// What runs under sudo works on a node, and needs no cluster.
-			if prefix == "" && len(s.Connection) > 0 && reachesCluster.MatchString(own) {
-				line += " " + safetext.Command(s.Connection...)
-			}
-			return line + c.words(shell)
-		}
+	own, shell := cutAtShell(s.Program.Spell(template))
+	line := c.words(own)
+	if len(s.Connection) > 0 && reachesCluster.MatchString(template) {
+		line += " " + safetext.Command(s.Connection...)
 	}
-	return c.words(template)
+	return line + c.words(shell)
 }
 
 // reachesCluster matches the commands that take kubectl's connection flags.
-var reachesCluster = regexp.MustCompile(`^(?:doctor|fix|bundle)\b`)
+// What runs under sudo works on a node, and needs no cluster.
+var reachesCluster = regexp.MustCompile(`^unmoor (?:doctor|fix|bundle)\b`)
 
 // cutAtShell parts a command's arguments from the pipe or redirection after them.
 func cutAtShell(template string) (own, shell string) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
@@ -16,7 +17,7 @@ type Settings struct {
 	// StuckAfter is how long a state must last to count as stuck.
 	StuckAfter time.Duration
 	// Program is how the user runs unmoor.
-	Program []string
+	Program invocation.Program
 	// Connection holds the flags that make a suggested command reach the same cluster.
 	Connection []string
 	// Helper holds the flags that say how nodes are reached, if any were given.
@@ -44,7 +45,7 @@ func (s Settings) MayFence(node string) bool { return s.FenceCheck || slices.Con
 
 // Unmoor returns a command line of unmoor's that talks to the cluster.
 func (s Settings) Unmoor(args ...string) string {
-	return safetext.Command(slices.Concat(s.Program, args, s.Connection)...)
+	return s.Program.Command(slices.Concat(args, s.Connection)...)
 }
 
 // Kubectl returns a kubectl command line.

@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/internal/source/bundle"
 )
 
@@ -34,12 +33,13 @@ environment value or command line, and credentials in messages are redacted.
 		Example: `  unmoor bundle -n shop deployment/db
   unmoor bundle -A -f incident.tar.gz
   unmoor bundle -n shop -f - | unmoor explain`,
+		ValidArgsFunction: flags.completeTarget,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path = cmp.Or(path, time.Now().UTC().Format("unmoor-bundle-20060102-150405.tar.gz"))
 			if err := a.checkDestination(path); err != nil {
 				return err
 			}
-			s, err := flags.open(args)
+			s, err := flags.open(a.program, args)
 			if err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ environment value or command line, and credentials in messages are redacted.
 			if err := createFile(path, write); err != nil {
 				return cannotSave(path, err)
 			}
-			_, err = fmt.Fprintf(a.Out, "Saved %d objects. To read them: %s\n", builder.Len(), safetext.Command(program, "explain", path))
+			_, err = fmt.Fprintf(a.Out, "Saved %d objects. To read them: %s\n", builder.Len(), a.program.Command("explain", path))
 			return err
 		},
 	}
@@ -73,6 +73,7 @@ environment value or command line, and credentials in messages are redacted.
 		}
 	})
 	cmd.Flags().StringVarP(&path, "file", "f", "", "where to save it, or - for standard output (default unmoor-bundle-DATE-TIME.tar.gz)")
+	flags.completeConnection(cmd)
 	return cmd
 }
 

@@ -35,7 +35,7 @@ commands, replace each word in capitals.`,
 				}
 				causes = causes[i : i+1]
 			}
-			document := report.NewCauses(program, causes...)
+			document := report.NewCauses(a.program.Command(), causes...)
 			if output.format != report.Text {
 				return document.Write(a.Out, output.format)
 			}
@@ -57,7 +57,7 @@ func completeCause(_ *cobra.Command, args []string, prefix string) ([]cobra.Comp
 	var ids []cobra.Completion
 	for _, c := range cause.Catalog().Causes() {
 		if len(args) == 0 && strings.HasPrefix(c.ID, prefix) {
-			ids = append(ids, cobra.CompletionWithDesc(c.ID, check.Describe(c, program).Summary))
+			ids = append(ids, cobra.CompletionWithDesc(c.ID, check.Describe(c).Summary))
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp
@@ -68,7 +68,7 @@ func unknownCause(id string, causes []*check.Cause) error {
 	if near := nearCauses(id, causes); len(near) > 0 {
 		hint = "; did you mean " + strings.Join(near[:min(len(near), maxSuggestions)], " or ") + "?"
 	}
-	return fmt.Errorf("unknown cause %q%s ('%s causes' lists them all)", id, hint, program)
+	return fmt.Errorf("unknown cause %q%s ('unmoor causes' lists them all)", id, hint)
 }
 
 // nearCauses returns the ids that are spelled much like id, or else those that share a word with it.

@@ -16,6 +16,7 @@ import (
 	"github.com/unmoor/unmoor/internal/examine"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/helper"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
@@ -83,7 +84,7 @@ type session struct {
 }
 
 // open takes the command's arguments: none, TYPE/NAME, or TYPE NAME.
-func (c *clusterFlags) open(args []string) (*session, error) {
+func (c *clusterFlags) open(program invocation.Program, args []string) (*session, error) {
 	if len(args) > 2 || len(args) == 2 && strings.Contains(args[0], "/") {
 		return nil, errors.New("give one TYPE/NAME at a time")
 	}
@@ -96,7 +97,7 @@ func (c *clusterFlags) open(args []string) (*session, error) {
 		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
 	}
 	s := &session{context: cmp.Or(*c.config.Context, raw.CurrentContext)}
-	s.Settings, s.Options.Matcher = c.settings(c.repeat()...), cause.Catalog()
+	s.Settings, s.Options.Matcher = c.settings(program, c.repeat()...), cause.Catalog()
 	// With nothing to go by, client-go would try localhost:8080.
 	if _, err := rest.InClusterConfig(); err != nil && *c.config.APIServer == "" && cmp.Or(s.context, *c.config.ClusterName) == "" {
 		if len(raw.Contexts) > 0 {

@@ -35,8 +35,9 @@ incident and what is missing, and exits 1 if anything is.
   unmoor doctor -A -o json
   unmoor doctor -n shop pod/db-0 --inspect-nodes --carrier-image busybox
   unmoor doctor -A --preflight --carrier-image busybox`,
+		ValidArgsFunction: flags.completeTarget,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := flags.open(args)
+			s, err := flags.open(a.program, args)
 			if err != nil {
 				return err
 			}
@@ -54,7 +55,7 @@ incident and what is missing, and exits 1 if anything is.
 			if err != nil {
 				return err
 			}
-			err = a.show(flags.format, document(s.diagnosisOf(seen)))
+			err = a.show(flags.format, a.document(s.diagnosisOf(seen)))
 			// Finding nothing on nodes that were not seen is no clean bill.
 			if err == nil && (len(seen.Unreached) > 0 || inspect && !nodes.given()) {
 				return errCannotRun
@@ -68,5 +69,6 @@ incident and what is missing, and exits 1 if anything is.
 	nodes.bind(cmd.Flags())
 	cmd.Flags().BoolVar(&inspect, "inspect-nodes", false, "also look at the nodes' mounts and disks; an image implies it")
 	cmd.Flags().BoolVar(&preflight, "preflight", false, "say which repairs could be run, and what is missing")
+	flags.completeConnection(cmd)
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/safetext"
 )
 
@@ -35,12 +36,12 @@ func (a *app) finish(ctx context.Context, err error) int {
 		return 0
 	}
 	if ctx.Err() != nil {
-		fmt.Fprintf(a.Err, "%s: interrupted\n", program)
+		fmt.Fprintf(a.Err, "%s: interrupted\n", invocation.Name)
 		return int(errInterrupted)
 	}
 	if code, ok := errors.AsType[exitError](err); ok {
 		return int(code)
 	}
-	fmt.Fprintf(a.Err, "%s: %s\n", program, safetext.Message(strings.Join(strings.Fields(err.Error()), " ")))
+	fmt.Fprintf(a.Err, "%s: %s\n", invocation.Name, safetext.Message(a.program.Spell(strings.Join(strings.Fields(err.Error()), " "))))
 	return int(errCannotRun)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/report"
 	"github.com/unmoor/unmoor/internal/source/dump"
 )
@@ -24,8 +26,8 @@ func (d *diagnosisFlags) bind(flags *pflag.FlagSet) {
 	flags.DurationVar(&d.stuckAfter, "stuck-after", check.DefaultStuckAfter, "how long a state must last to count as stuck")
 }
 
-func (d *diagnosisFlags) settings(connection ...string) check.Settings {
-	return check.Settings{StuckAfter: d.stuckAfter, Program: []string{program}, Connection: connection}
+func (d *diagnosisFlags) settings(program invocation.Program, connection ...string) check.Settings {
+	return check.Settings{StuckAfter: d.stuckAfter, Program: program, Connection: connection}
 }
 
 func (a *app) explainCommand() *cobra.Command {
@@ -57,11 +59,11 @@ Several inputs make one picture. With no argument it reads standard input.
 			if read.Bundle != nil && !cmd.Flags().Changed("stuck-after") {
 				flags.stuckAfter = time.Duration(read.Bundle.StuckAfter)
 			}
-			diagnosis := cause.Catalog().Scene(read.Snapshot, flags.settings()).Diagnose()
+			diagnosis := cause.Catalog().Scene(read.Snapshot, flags.settings(a.program)).Diagnose()
 			if len(diagnosis.Findings) == 0 && read.Damage != nil {
 				return read.Damage
 			}
-			return a.show(flags.format, document(diagnosis))
+			return a.show(flags.format, a.document(diagnosis))
 		},
 	}
 	flags.offer(report.YAML, report.HTML)
@@ -69,8 +71,12 @@ Several inputs make one picture. With no argument it reads standard input.
 	return cmd
 }
 
-func document(diagnosis check.Diagnosis) report.Diagnosis {
-	return report.NewDiagnosis(diagnosis.Findings, diagnosis.Unseen)
+func (a *app) document(diagnosis check.Diagnosis) report.Diagnosis {
+	unseen := slices.Clone(diagnosis.Unseen)
+	for i, what := range unseen {
+		unseen[i] = a.program.Spell(what)
+	}
+	return report.NewDiagnosis(diagnosis.Findings, unseen)
 }
 
 // show prints a diagnosis, and ends the command with the exit code that it calls for.

@@ -56,6 +56,7 @@ unmoor starts a short-lived privileged pod there.
   unmoor fix -n shop pod/db-0 --carrier-image busybox --allow lossy
   unmoor fix node/worker-3 --fenced worker-3
   sudo unmoor fix --local`,
+		ValidArgsFunction: flags.completeTarget,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.validate(args); err != nil {
 				return err
@@ -70,7 +71,7 @@ unmoor starts a short-lived privileged pod there.
 					return fmt.Errorf("cannot use --fence-command: %w", err)
 				}
 			}
-			if run.session, err = flags.open(args); err != nil {
+			if run.session, err = flags.open(a.program, args); err != nil {
 				return err
 			}
 			if flags.undo && run.scope.Target.Kind != snapshot.KindDeployment {
@@ -100,6 +101,8 @@ unmoor starts a short-lived privileged pod there.
 	set.DurationVar(&flags.fenceTimeout, "fence-timeout", defaultFenceTimeout, "how long the fence command may take")
 	set.StringSliceVar(&flags.released, "released", nil, "vouch that nothing on this `NODE` uses a dangling disk that unmoor cannot identify")
 	set.DurationVar(&flags.timeout, "timeout", defaultTimeout, "how long to wait for the workload to come back")
+	flags.completeConnection(cmd)
+	completeFlags(cmd, flags.completeNames(snapshot.KindNode), "fenced", "released")
 	for _, other := range []string{"all", "all-namespaces", "undo", "fenced", "fence-command", "released", "image", "carrier-image"} {
 		cmd.MarkFlagsMutuallyExclusive("local", other)
 	}

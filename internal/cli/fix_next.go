@@ -8,6 +8,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/teardown"
@@ -127,7 +128,7 @@ func (r *fixRun) againHere(command string, flags []string) string {
 	for _, root := range r.flags.roots {
 		args = append(args, "--kubelet-root", root)
 	}
-	return "sudo " + r.Settings.Unmoor(args...)
+	return invocation.OnNode(args...)
 }
 
 // fixAgain returns the command that has every permission which the plan needs.

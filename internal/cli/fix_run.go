@@ -38,7 +38,7 @@ func (r *fixRun) run(ctx context.Context, diagnosis check.Diagnosis) error {
 	}
 	r.out = r.printer(r.flags.narration(r.Streams))
 	r.runner.Timeout, r.runner.Progress = r.flags.timeout, r.printer(r.Err).Progress
-	r.result = report.Repairs{Diagnosis: document(diagnosis), Context: r.context, Remaining: diagnosis.Findings}
+	r.result = report.Repairs{Diagnosis: r.document(diagnosis), Context: r.context, Remaining: diagnosis.Findings}
 	where := "in context " + r.context
 	if r.flags.local {
 		where = "on this machine"

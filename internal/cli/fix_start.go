@@ -22,7 +22,7 @@ import (
 func (r *fixRun) onThisMachine(ctx context.Context) error {
 	name, _ := os.Hostname() // only a label
 	r.session = &session{context: name}
-	r.Settings = r.flags.settings()
+	r.Settings = r.flags.settings(r.program)
 	r.runner = &repair.Runner{
 		Nodes: node.Local{Roots: r.flags.roots, Quarantine: r.flags.nodes.Quarantine},
 		Examine: func(ctx context.Context, _ snapshot.Ref) (*check.Scene, error) {

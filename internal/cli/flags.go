@@ -49,6 +49,8 @@ func oneOf[T ~string](value *T, allowed ...T) choice[T] {
 func (c choice[T]) String() string { return string(*c.value) }
 func (c choice[T]) Type() string   { return join(c.allowed, "|") }
 
+func (c choice[T]) words() []string { return strings.Split(c.Type(), "|") }
+
 func (c choice[T]) Set(word string) error {
 	if !slices.Contains(c.allowed, T(word)) {
 		return fmt.Errorf("choose from %s", join(c.allowed, ", "))
@@ -64,10 +66,16 @@ type allowFlag []finding.Risk
 func (a *allowFlag) String() string { return join(*a, ",") }
 func (a *allowFlag) Type() string   { return "RISK" }
 
+func (a *allowFlag) words() []string { return riskOf(nil).words() }
+
+func riskOf(value *finding.Risk) choice[finding.Risk] {
+	return oneOf(value, finding.Safe, finding.Disruptive, finding.Lossy)
+}
+
 func (a *allowFlag) Set(list string) error {
 	for word := range strings.SplitSeq(list, ",") {
 		var risk finding.Risk
-		if err := oneOf(&risk, finding.Safe, finding.Disruptive, finding.Lossy).Set(strings.TrimSpace(word)); err != nil {
+		if err := riskOf(&risk).Set(strings.TrimSpace(word)); err != nil {
 			return err
 		}
 		*a = append(*a, risk)

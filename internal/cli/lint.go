@@ -17,6 +17,7 @@ import (
 	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/report"
 	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/internal/source/manifest"
@@ -28,16 +29,17 @@ const never finding.Severity = "never"
 // linter is one run of lint.
 type linter struct {
 	outputFlag
-	lookup claimLookup
-	mends  mendFlags
-	failOn finding.Severity
-	paths  []string
+	program invocation.Program
+	lookup  claimLookup
+	mends   mendFlags
+	failOn  finding.Severity
+	paths   []string
 	// objects counts those of the input.
 	objects int
 }
 
 func (a *app) lintCommand() *cobra.Command {
-	l := &linter{failOn: finding.Error}
+	l := &linter{program: a.program, failOn: finding.Error}
 	cmd := &cobra.Command{
 		Use:   "lint [FILE|DIR|-]...",
 		Short: "Find volume trouble in manifests before they ship; needs no cluster",
@@ -64,6 +66,7 @@ the rule in its annotation unmoor.io/ignore.
 	l.offer(report.SARIF, report.GitHub)
 	l.bind(cmd.Flags())
 	l.lookup.bind(cmd.Flags())
+	l.lookup.cluster.completeConnection(cmd)
 	l.mends.bind(cmd)
 	cmd.Flags().Var(oneOf(&l.failOn, finding.Error, finding.Warning, never), "fail-on", "the least severity that gives exit 1")
 	return cmd
@@ -104,7 +107,7 @@ func (a *app) lint(ctx context.Context, l *linter) error {
 func (a *app) openManifests(ctx context.Context, paths []string) ([]*manifest.File, error) {
 	for _, path := range paths {
 		if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); err == nil && path != "" {
-			return nil, fmt.Errorf("%s is a Helm chart. Pipe it in: %s | %s lint", path, safetext.Command("helm", "template", path), program)
+			return nil, fmt.Errorf("%s is a Helm chart. Pipe it in: %s | unmoor lint", path, safetext.Command("helm", "template", path))
 		}
 	}
 	files, err := interruptibly(ctx, func() ([]*manifest.File, error) { return manifest.Open(paths, a.In) })
@@ -135,13 +138,13 @@ func interruptibly[T any](ctx context.Context, work func() (T, error)) (T, error
 
 // diagnose returns the findings by severity, and then in the order of the files' names and lines.
 func (l *linter) diagnose(ctx context.Context, files []*manifest.File) (check.Diagnosis, error) {
-	facts, err := l.lookup.read(ctx, files)
+	facts, err := l.lookup.read(ctx, l.program, files)
 	if err != nil {
 		return check.Diagnosis{}, err
 	}
 	l.objects = facts.Manifests.Objects
 	diagnosis, err := interruptibly(ctx, func() (check.Diagnosis, error) {
-		return cause.Catalog().Scene(facts, check.Settings{Program: []string{program}}).Diagnose(), nil
+		return cause.Catalog().Scene(facts, check.Settings{Program: l.program}).Diagnose(), nil
 	})
 	if err != nil {
 		return diagnosis, err
@@ -158,7 +161,7 @@ func (l *linter) diagnose(ctx context.Context, files []*manifest.File) (check.Di
 		switch {
 		case f.Mend == nil:
 		case f.Location.Template != "":
-			diagnosis.Findings[i].Fix, diagnosis.Findings[i].Advice = postRender, slices.Concat(f.Advice, []finding.Advice{forCharts})
+			diagnosis.Findings[i].Fix, diagnosis.Findings[i].Advice = l.program.Spell(postRender), slices.Concat(f.Advice, []finding.Advice{forCharts})
 		default:
 			diagnosis.Findings[i].Fix = l.fixFor(f)
 		}
@@ -166,7 +169,7 @@ func (l *linter) diagnose(ctx context.Context, files []*manifest.File) (check.Di
 	return diagnosis, nil
 }
 
-const postRender = "helm upgrade RELEASE CHART --post-renderer " + program + " --post-renderer-args post-render"
+const postRender = "helm upgrade RELEASE CHART --post-renderer unmoor --post-renderer-args post-render"
 
 var forCharts = finding.Advice{Text: "If the chart is yours, make that edit in its template. If not, use the post-renderer. " +
 	"For Helm 4, install unmoor's plugin and leave out --post-renderer-args."}
@@ -183,7 +186,7 @@ func (l *linter) fixFor(f finding.Finding) string {
 	if slices.ContainsFunc(paths, func(path string) bool { return path != manifest.Stdin && strings.HasPrefix(path, "-") }) {
 		paths = slices.Insert(paths, 0, "--")
 	}
-	return safetext.Command(slices.Concat([]string{program, "lint", "--fix"}, l.lookup.repeat(), paths)...)
+	return l.program.Command(slices.Concat([]string{"lint", "--fix"}, l.lookup.repeat(), paths)...)
 }
 
 // cites reports whether any evidence is in the file, or beneath the folder.
@@ -199,7 +202,7 @@ func cites(f finding.Finding, path string) bool {
 
 func (a *app) showLint(out io.Writer, format report.Format, diagnosis check.Diagnosis) error {
 	rules := slices.DeleteFunc(slices.Clone(cause.Catalog().Causes()), func(c *check.Cause) bool { return c.Workload == nil && c.DeclaredClass == nil })
-	lint := report.Lint{Diagnosis: document(diagnosis), Rules: report.NewCauses(program, rules...)}
+	lint := report.Lint{Diagnosis: a.document(diagnosis), Rules: report.NewCauses(a.program.Command(), rules...)}
 	if format != report.Text {
 		return lint.Write(out, format)
 	}

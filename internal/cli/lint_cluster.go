@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
 	"github.com/unmoor/unmoor/internal/source/object"
@@ -49,7 +50,7 @@ func (c *claimLookup) repeat() []string {
 }
 
 // read makes a snapshot of the files, and of the claims that they lack if those are wanted.
-func (c *claimLookup) read(ctx context.Context, files []*manifest.File) (*snapshot.Snapshot, error) {
+func (c *claimLookup) read(ctx context.Context, program invocation.Program, files []*manifest.File) (*snapshot.Snapshot, error) {
 	namespace := *c.cluster.config.Namespace
 	if given := c.cluster.repeat(); !c.wanted && len(given) > 0 {
 		flag, _, _ := strings.Cut(given[0], "=")
@@ -57,7 +58,7 @@ func (c *claimLookup) read(ctx context.Context, files []*manifest.File) (*snapsh
 	}
 	if c.wanted {
 		var err error
-		if c.session, err = c.cluster.open(nil); err != nil {
+		if c.session, err = c.cluster.open(program, nil); err != nil {
 			return nil, fmt.Errorf("--cluster: %w", err)
 		}
 		namespace = c.session.scope.Namespace

@@ -154,5 +154,5 @@ func patchCommand(deployment snapshot.Ref) string {
 }
 
 func (a *app) tell(format string, args ...any) {
-	fmt.Fprintln(a.Err, safetext.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.Err, safetext.Line(a.program.Spell(fmt.Sprintf(format, args...))))
 }

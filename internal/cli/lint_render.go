@@ -44,7 +44,7 @@ deploy/helm-plugin. Read docs/mending.md first if the machine has Helm 3 too.`,
 				if err != nil {
 					return check.Diagnosis{}, err
 				}
-				diagnosis := cause.Catalog().Scene(facts, check.Settings{Program: []string{program}}).Diagnose()
+				diagnosis := cause.Catalog().Scene(facts, check.Settings{Program: a.program}).Diagnose()
 				diagnosis.Findings = slices.DeleteFunc(diagnosis.Findings, func(f finding.Finding) bool { return f.Location == nil })
 				return diagnosis, nil
 			})

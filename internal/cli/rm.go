@@ -44,9 +44,9 @@ that is busy, hung, frozen or stalled is refused within seconds. It is safe to
 run again, and a DIR that is already gone is success.
 
 ` + exitCodeHelp
-	cmd.Example = `  unmoor rm --dry-run /var/lib/kubelet
-  unmoor rm --yes /var/lib/kubelet/pods/6fcd7fc4-a7ff-11e4-85c6-42010af0b3db
-  unmoor rm --keep /var/lib/rancher/k3s/storage /var/lib/rancher`
+	cmd.Example = `  sudo unmoor rm --dry-run /var/lib/kubelet
+  sudo unmoor rm --yes /var/lib/kubelet/pods/6fcd7fc4-a7ff-11e4-85c6-42010af0b3db
+  sudo unmoor rm --keep /var/lib/rancher/k3s/storage /var/lib/rancher`
 	cmd.Flags().StringArrayVar(&flags.keep, "keep", nil, "spare this `path` beneath DIR, and remove the rest; may be repeated")
 	return cmd
 }
@@ -60,7 +60,8 @@ func (a *app) teardownCommand(verb teardownVerb, flags *teardownFlags) *cobra.Co
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return a.teardown(cmd.Context(), verb, args[0], flags) },
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
+		RunE:              func(cmd *cobra.Command, args []string) error { return a.teardown(cmd.Context(), verb, args[0], flags) },
 	}
 	set := cmd.Flags()
 	flags.change.bind(set)
@@ -112,7 +113,7 @@ func (a *app) teardown(ctx context.Context, verb teardownVerb, dir string, flags
 
 // runTeardown plans, shows, asks and applies. An error means that it could not begin.
 func (a *app) runTeardown(ctx context.Context, verb teardownVerb, dir string, flags *teardownFlags) (report.Teardown, error) {
-	t := report.Teardown{Command: append([]string{program, verb.name}, flags.words()...)}
+	t := report.Teardown{Command: append(a.program.Words(verb.name), flags.words()...)}
 	var err error
 	t.Plan, err = verb.plan(ctx, dir, teardown.Options{
 		Quarantine: flags.quarantine, Keep: flags.keep, AllowLossy: flags.lossy(), Progress: a.teardownProgress(&t),

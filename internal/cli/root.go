@@ -5,16 +5,17 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/report"
+	"github.com/unmoor/unmoor/internal/version"
 )
-
-// program is the first word of every command that unmoor suggests.
-const program = "unmoor"
 
 // Streams are the standard streams of one run.
 type Streams struct {
@@ -26,15 +27,28 @@ type Streams struct {
 // app is what every command shares.
 type app struct {
 	Streams
-	color report.ColorMode
+	color   report.ColorMode
+	program invocation.Program
 }
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, args []string, streams Streams) int {
+	return RunAs(ctx, invocation.Name, args, streams)
+}
+
+// RunAs is Run for an executable that may have one of the names that kubectl looks for.
+func RunAs(ctx context.Context, executable string, args []string, streams Streams) int {
 	// client-go logs the errors that it also returns.
 	klog.SetLogger(logr.Discard())
 
 	a := &app{Streams: streams, color: report.ColorAuto}
+	switch strings.TrimSuffix(strings.ToLower(filepath.Base(executable)), ".exe") {
+	case invocation.CompleterName:
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+		fallthrough
+	case invocation.PluginName:
+		a.program = invocation.Plugin()
+	}
 	root := a.rootCommand()
 	root.SetArgs(args)
 	return a.finish(ctx, root.ExecuteContext(ctx))
@@ -42,8 +56,9 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:   program,
-		Short: "Find out why a Kubernetes volume is stuck, and free it without losing data",
+		Use:     invocation.Name,
+		Version: version.Read().Version,
+		Short:   "Find out why a Kubernetes volume is stuck, and free it without losing data",
 		Long: `unmoor finds out why a Kubernetes volume is stuck, and frees it without losing
 data. It works with any storage driver.
 
@@ -71,11 +86,27 @@ data. It works with any storage driver.
 		a.lintCommand(),
 		a.postRenderCommand(),
 		a.causesCommand(),
+		a.versionCommand(),
 		a.controllerCommand(),
 		a.agentCommand(),
 		a.helperCommand(),
 	)
+	root.SetVersionTemplate(version.Read().String() + "\n")
+	// Declared here so that cobra does not give it -v, which in kubectl is verbosity.
+	root.Flags().Bool("version", false, "print the version")
+	if a.program.IsPlugin() {
+		a.presentAsPlugin(root)
+	}
+	eachCommand(root, offerCompletions)
 	return root
+}
+
+// eachCommand visits cmd and all that is beneath it.
+func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, child := range cmd.Commands() {
+		eachCommand(child, visit)
+	}
 }
 
 // printer writes text for a person to w.

@@ -18,7 +18,7 @@ keeps any files that were under them. A mount that is busy, hung, frozen or
 stalled is refused within seconds. It is safe to run again.
 
 ` + exitCodeHelp
-	cmd.Example = `  unmoor unmount --dry-run /var/lib/kubelet
-  unmoor unmount --allow lossy /var/lib/kubelet/pods/6fcd7fc4-a7ff-11e4-85c6-42010af0b3db`
+	cmd.Example = `  sudo unmoor unmount --dry-run /var/lib/kubelet
+  sudo unmoor unmount --allow lossy /var/lib/kubelet/pods/6fcd7fc4-a7ff-11e4-85c6-42010af0b3db`
 	return cmd
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/fspath"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/kubelet"
-	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/mount"
 	"github.com/unmoor/unmoor/teardown"
 )
@@ -127,7 +127,7 @@ func explain(o teardown.Obstacle) (reason string, passing bool) {
 	switch o.Reason {
 	case teardown.WriteFailed:
 		return reason + ". They can be read for as long as it stays mounted, so copy the data off, and then run: " +
-			safetext.Command("sudo", "unmoor", "unmount", o.Path, "--allow", "lossy"), false
+			invocation.OnNode("unmount", o.Path, "--allow", "lossy"), false
 	case teardown.Busy:
 		// With no holder to be found, it was a call that has since returned.
 		return reason, o.Related == "" && allFleeting(holders)

@@ -32,7 +32,7 @@ type causeEntry struct {
 func NewCauses(program string, causes ...*check.Cause) Causes {
 	document := Causes{Version: documentVersion}
 	for _, cause := range causes {
-		f := check.Describe(cause, program)
+		f := check.Describe(cause, strings.Fields(program)...)
 		document.Causes = append(document.Causes, causeEntry{
 			ID: cause.ID, Title: f.Summary, Severity: f.Severity, Outlook: f.Outlook, Link: f.Link, Why: f.Why,
 			Advice: orEmpty(f.Advice), Prevent: orEmpty(f.Prevent), Avoid: f.Avoid, Absorbs: orEmpty(cause.Absorbs),

@@ -60,7 +60,7 @@ func (d DeviceDetail) print(p *Printer) {
 		p.items(strong, "handle", []string{v.Handle})
 		p.items(strong, "pods", v.Pods)
 		if v.Relation == device.Different {
-			p.items(bad, "wrong", []string{"It is mounted as this volume, but is another disk. Stop its writers, then run unmoor scan."})
+			p.items(bad, "wrong", []string{"It is mounted as this volume, but is another disk. Stop its writers, then run: sudo unmoor scan"})
 		}
 	}
 	p.deviceEvidence(d.Evidence)

@@ -26,6 +26,8 @@ type query struct {
 	resource
 	namespace, name string
 	labels, fields  string
+	// metadataOnly asks the server to leave out the rest of each item of a list.
+	metadataOnly bool
 }
 
 var errThrottled = fmt.Errorf("the API server is overloaded, and put the request off for %s", throttled)
@@ -58,6 +60,9 @@ func request[T any](ctx context.Context, c *Cluster, q query, next string) (repl
 
 func (c *Cluster) open(ctx context.Context, q query, next string) (io.ReadCloser, error) {
 	get := c.Client.CoreV1().RESTClient().Get().AbsPath(q.path(q.namespace, q.name)).SetHeader("Accept", "application/json")
+	if q.metadataOnly {
+		get = get.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+	}
 	if q.name == "" {
 		for name, value := range map[string]string{"limit": pageSize, "continue": next, "labelSelector": q.labels, "fieldSelector": q.fields} {
 			if value != "" {

@@ -95,24 +95,32 @@ func (s Scope) Aim(arg string) (Scope, error) {
 	if name == "" {
 		return s, fmt.Errorf("%q is not TYPE/NAME, such as deployment/web", arg)
 	}
+	r, err := targetNamed(typed)
+	switch {
+	case err != nil:
+		return s, err
+	case len(validation.IsDNS1123Subdomain(name)) > 0:
+		return s, fmt.Errorf("%q is not a valid name for a %s", name, r.singular())
+	case r == namespaces:
+		s.Namespace = name
+	default:
+		s.Target = r.ref(s.Namespace, name)
+	}
+	return s, nil
+}
+
+func (r resource) singular() string { return strings.ToLower(string(r.kind)) }
+
+func targetNamed(typed string) (resource, error) {
 	word, _, _ := strings.Cut(strings.ToLower(typed), ".")
 	var known []string
 	for _, r := range targets {
-		singular := strings.ToLower(string(r.kind))
-		switch {
-		case !slices.Contains([]string{singular, r.plural, r.short}, word) || word == "":
-			known = append(known, singular)
-			continue
-		case len(validation.IsDNS1123Subdomain(name)) > 0:
-			return s, fmt.Errorf("%q is not a valid name for a %s", name, singular)
-		case r == namespaces:
-			s.Namespace = name
-		default:
-			s.Target = r.ref(s.Namespace, name)
+		if word != "" && slices.Contains([]string{r.singular(), r.plural, r.short}, word) {
+			return r, nil
 		}
-		return s, nil
+		known = append(known, r.singular())
 	}
-	return s, fmt.Errorf("unknown type %q: choose from %s", typed, strings.Join(known, ", "))
+	return resource{}, fmt.Errorf("unknown type %q: choose from %s", typed, strings.Join(known, ", "))
 }
 
 // String returns the arguments that ask for the scope.
