@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [browser, e2e]
+  build-tags: [browser, e2e, install, dist]
   timeout: 15m
 linters:
   default: standard

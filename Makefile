@@ -6,11 +6,17 @@ LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 KUBE_SCORE_VERSION := 1.20.0
 KUBE_SCORE := $(TOOLS)/kube-score-$(KUBE_SCORE_VERSION)/kube-score
+GORELEASER_VERSION := 2.11.2
+GORELEASER := $(TOOLS)/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser
+ACTIONLINT_VERSION := 1.7.12
+ACTIONLINT := $(TOOLS)/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint
 SCENARIO ?= rollout-deadlock
 IMAGE ?= localhost/unmoor:dev
+IMAGE_REPOSITORY ?= localhost/unmoor
 ARCH ?= $(shell go env GOARCH)
 
 .PHONY: build image test bench bench-cluster browser docs generate e2e lab lab-down cluster-tools fmt fmt-check lint vet
+.PHONY: dist test-dist test-install vet-platforms lint-workflows
 
 build:
 	go build -o bin/unmoor ./cmd/unmoor
@@ -19,6 +25,20 @@ build:
 image:
 	GOOS=linux GOARCH=$(ARCH) go build -trimpath -ldflags '-s -w' -o bin/linux-$(ARCH)/unmoor ./cmd/unmoor
 	go run ./tools/image bin/unmoor-image.tar '$(IMAGE)' bin/linux-$(ARCH)/unmoor
+
+# Writes a release of this commit to dist, and publishes nothing. IMAGE_REPOSITORY names its image.
+dist: $(GORELEASER)
+	version=$$(go run -buildvcs=true ./tools/dist version '$(IMAGE_REPOSITORY)') && rm -rf dist && \
+		UNMOOR_VERSION=$$version $(GORELEASER) release --snapshot --timeout 2h
+	go run -buildvcs=true ./tools/dist pack '$(IMAGE_REPOSITORY)'
+
+# Tries every file in dist as its user would, and builds them all again in another folder to compare.
+test-dist: cluster-tools vet-platforms lint-workflows
+	IMAGE_REPOSITORY='$(IMAGE_REPOSITORY)' test/run.sh -tags install,dist -count 1 -timeout 1h $(if $(RUN),-run '$(RUN)') ./test/dist
+
+# Builds from a git URL and runs the result under kubectl, and uses the libraries from another module.
+test-install: cluster-tools
+	test/run.sh -tags install -count 1 ./test/dist
 
 # Needs no root, and lists the tests that it left out for lack of it. RACE=1 adds the race detector.
 test:
@@ -70,10 +90,24 @@ lint: $(LINT)
 	$(LINT) run
 
 vet:
-	go vet -tags browser,e2e ./...
+	go vet -tags browser,e2e,install,dist ./...
+
+# -trimpath shares the compiled packages with dist.
+vet-platforms:
+	GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
+	GOOS=windows GOARCH=amd64 go vet -trimpath ./...
+
+lint-workflows: $(ACTIONLINT)
+	$(ACTIONLINT)
 
 $(LINT):
 	micromamba create --quiet --yes --prefix $(TOOLS)/golangci-lint-$(LINT_VERSION) --override-channels -c conda-forge golangci-lint=$(LINT_VERSION)
+
+$(GORELEASER):
+	micromamba create --quiet --yes --prefix $(TOOLS)/goreleaser-$(GORELEASER_VERSION) --override-channels -c conda-forge goreleaser=$(GORELEASER_VERSION)
+
+$(ACTIONLINT):
+	micromamba create --quiet --yes --prefix $(TOOLS)/actionlint-$(ACTIONLINT_VERSION) --override-channels -c conda-forge actionlint=$(ACTIONLINT_VERSION)
 
 $(KUBE_SCORE):
 	GOBIN=$(@D) go install github.com/zegl/kube-score/cmd/kube-score@v$(KUBE_SCORE_VERSION)

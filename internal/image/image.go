@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/unmoor/unmoor/internal/static"
 )
@@ -39,7 +40,8 @@ func Build(binary string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
+	oci := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	base, err := mutate.ConfigFile(oci, &v1.ConfigFile{
 		OS: "linux", Architecture: architecture,
 		RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{Entrypoint: []string{entrypoint}, User: nobody},
@@ -53,24 +55,35 @@ func Build(binary string) (v1.Image, error) {
 func layerOf(program []byte) (v1.Layer, error) {
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
-	if err := w.WriteHeader(&tar.Header{Name: entrypoint[1:], Mode: 0o755, Size: int64(len(program))}); err != nil {
-		return nil, err
-	}
-	if _, err := w.Write(program); err != nil {
-		return nil, err
-	}
-	if err := w.Close(); err != nil {
+	if err := errors.Join(addFile(w, entrypoint[1:], 0o755, program), w.Close()); err != nil {
 		return nil, err
 	}
 	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive.Bytes())), nil }
-	return tarball.LayerFromOpener(open, tarball.WithCompressedCaching)
+	return tarball.LayerFromOpener(open, tarball.WithCompressedCaching, tarball.WithMediaType(types.OCILayer))
+}
+
+func addFile(w *tar.Writer, path string, mode int64, content []byte) error {
+	if err := w.WriteHeader(&tar.Header{Name: path, Mode: mode, Size: int64(len(content))}); err != nil {
+		return err
+	}
+	_, err := w.Write(content)
+	return err
+}
+
+// ParseName checks the name of an image.
+func ParseName(imageName string) (name.Tag, error) {
+	tag, err := name.NewTag(imageName)
+	if err != nil {
+		return tag, fmt.Errorf("%q is not an image name such as registry.example/unmoor:v1: %w", imageName, err)
+	}
+	return tag, nil
 }
 
 // Write saves the binary's image under a name, in an archive for "ctr images import" or "docker load".
 func Write(archive, imageName, binary string) error {
-	tag, err := name.NewTag(imageName)
+	tag, err := ParseName(imageName)
 	if err != nil {
-		return fmt.Errorf("%q is not an image name such as registry.example/unmoor:v1: %w", imageName, err)
+		return err
 	}
 	built, err := Build(binary)
 	if err != nil {
