@@ -38,9 +38,9 @@ bench: $(KUBE_SCORE)
 bench-cluster: cluster-tools
 	go test -tags e2e ./test/e2e -run '^$$' -bench '$(or $(RUN),.)' -benchtime 1x -timeout 60m | grep -E '^(Benchmark|ok|FAIL|--- FAIL)'
 
-# Writes docs/causes.md from the causes.
+# Writes docs/causes.md, docs/commands.md and docs/schemas from the code.
 docs:
-	go test ./internal/report -count 1 -run TestCausesPageIsCurrent -update
+	go test ./internal/report ./internal/cli -count 1 -run 'PageIsCurrent|SchemasAreCurrent' -update
 
 # Writes the CRD and the copy methods from the types in api, and the plain manifests from the chart.
 generate: cluster-tools

@@ -13,7 +13,7 @@ import (
 	"github.com/unmoor/unmoor/internal/report"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/causes.md")
+var update = flag.Bool("update", false, "rewrite docs/causes.md and docs/schemas")
 
 func TestCausesPageIsCurrent(t *testing.T) {
 	const path = "../../docs/causes.md"
