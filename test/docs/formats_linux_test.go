@@ -1,0 +1,54 @@
+package docs_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"sigs.k8s.io/yaml"
+
+	"github.com/unmoor/unmoor/internal/quarantine"
+)
+
+func TestJournal2Opens(t *testing.T) {
+	const disk = "8:16 0b9d6a52-1c3e-4f78-9a0b-2c4d6e8f0a1b 9"
+	// By another path, so that only the header's other two fields can lead to it.
+	got, err := quarantine.Recall("testdata/quarantine", quarantine.Tree{Path: "/k", Filesystem: "8:1", Inner: "/lib/kubelet"})
+	must(t, err)
+	want := []quarantine.Note{
+		{Kind: quarantine.Point, Path: "/k/a \"b\"\n\xff"},
+		{Kind: quarantine.MemoryPoint, Path: "/k/tmp/c", Detail: "0:52"},
+		{Kind: quarantine.Mounted, Path: "/k/d", Detail: "8:16"},
+		{Kind: quarantine.Device, Path: "/k/d", Detail: disk},
+		{Kind: quarantine.Volume, Path: "/k/e"},
+		{Kind: quarantine.Unwritten, Path: "/k/d", Detail: disk},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("notes (-want +got):\n%s", diff)
+	}
+}
+
+// Only people and their scripts read a manifest, so what is written must keep the sample's fields.
+func TestQuarantineManifestKeepsFormat1(t *testing.T) {
+	batch, err := quarantine.NewBatch(t.TempDir(), "/var/lib/kubelet")
+	must(t, err)
+	written, err := os.ReadFile(filepath.Join(batch.Path("/"), "../manifest.json"))
+	must(t, err)
+	type manifest struct {
+		Version    int
+		Created    time.Time
+		Host, Tree string
+	}
+	var got, want manifest
+	must(t, json.Unmarshal(written, &got))
+	must(t, yaml.UnmarshalStrict([]byte(readFile(t, "test/docs/testdata/quarantine/20260311T100211Z-123456/manifest.json")), &want))
+	want.Created = time.Now()
+	want.Host, _ = os.Hostname()
+	if diff := cmp.Diff(want, got, cmpopts.EquateApproxTime(time.Hour)); diff != "" {
+		t.Errorf("the manifest (-want +got):\n%s", diff)
+	}
+}
