@@ -1,7 +1,7 @@
 package docs_test
 
 import (
-	"encoding/json"
+	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -40,6 +40,7 @@ func serveCluster(t *testing.T, dump string) *cluster {
 func (c *cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.requests.Add(1)
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Date", "Fri, 25 Dec 2026 08:24:45 GMT") // when the example was dumped
 	switch {
 	case len(c.objects.Items) == 0:
 		w.WriteHeader(http.StatusUnauthorized)
@@ -47,23 +48,25 @@ func (c *cluster) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, `{"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "status": {"allowed": true}}`)
 	case r.Method != http.MethodGet:
 		w.WriteHeader(http.StatusMethodNotAllowed)
+	case strings.Contains(r.URL.Path, "/nodes"):
+		w.WriteHeader(http.StatusForbidden) // the dump has none, which a list would take for proof
+	case r.URL.Query().Has("limit"):
+		fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "List", "items": [%s]}`, bytes.Join(c.at(r.URL.Path), []byte(",")))
+	case len(c.at(r.URL.Path)) == 0:
+		w.WriteHeader(http.StatusNotFound)
 	default:
-		_, _ = w.Write(c.read(r.URL.Path))
+		fmt.Fprintf(w, "%s", c.at(r.URL.Path)[0])
 	}
 }
 
-// read returns the object or the list at a path.
-func (c *cluster) read(path string) []byte {
-	items := []json.RawMessage{}
+// at returns the object that a path names, or those that it lists.
+func (c *cluster) at(path string) (objects [][]byte) {
 	for _, object := range c.objects.Items {
 		plural, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-		encoded, _ := object.MarshalJSON() // it was decoded from JSON
-		if strings.HasSuffix(path, "/"+plural.Resource+"/"+object.GetName()) {
-			return encoded
-		} else if strings.HasSuffix(path, "/"+plural.Resource) {
-			items = append(items, encoded)
+		if list := "/" + plural.Resource; strings.HasSuffix(path, list) || strings.HasSuffix(path, list+"/"+object.GetName()) {
+			encoded, _ := object.MarshalJSON() // it was decoded from JSON
+			objects = append(objects, encoded)
 		}
 	}
-	list, _ := json.Marshal(map[string][]json.RawMessage{"items": items})
-	return list
+	return objects
 }

@@ -36,7 +36,7 @@ func commandsIn(t *testing.T, script string) (commands [][]string) {
 // standIns take the place of the words in capitals that the manual leaves to the reader.
 var standIns = strings.NewReplacer(
 	"TYPE/NAME", "pod/web", "NAMESPACE", "shop", "NAME", "web", "NODE", "node-a", "POD", "web", "CLAIM", "data", "VOLUME", "pv",
-	"FILE", "kubelet.log", "ID", "node-lost",
+	"FILE", "kubelet.log", "ID", "node-lost", "SHELL", "bash",
 )
 
 // enterWorkspace goes to a folder with the files that the manual's examples name.
@@ -99,7 +99,9 @@ func tryCommand(t *testing.T, cluster *cluster, args []string) {
 	case has("--help", "--local", "--kubeconfig", "--context", "--server", "-s", "--proxy-url"):
 	case command == "fix" && len(args) == 1: // a mention
 	case slices.Contains([]string{"doctor", "fix", "bundle"}, command):
-		t.Chdir(t.TempDir())
+		if command == "bundle" {
+			t.Chdir(t.TempDir()) // it replaces no file
+		}
 		before := cluster.requests.Load()
 		if got := unmoor(t, "", args...); cluster.requests.Load() == before {
 			t.Errorf("it does not get as far as the API server: %s", got.stderr)

@@ -29,8 +29,7 @@ func TestANodesOutputMeetsItsSchema(t *testing.T) {
 		expectDocument(b.T, "teardown", `"emptied"`, "unmount", "--dry-run", root)
 		expectDocument(b.T, "teardown", `"pid"`, "unmount", "--yes", root)
 		holder.Kill()
-		expectDocument(b.T, "fix", `"quarantined"`, "fix", "--local", "--kubelet-root", root, "--yes")
-		b.Fill(volumeOf(oldPod))
+		expectDocument(b.T, "fix", `"done"`, "fix", "--local", "--kubelet-root", root, "--yes")
 		expectDocument(b.T, "teardown", `"from"`, "rm", "--yes", root)
 	})
 }
