@@ -36,6 +36,10 @@ func (c *clusterFlags) bind(flags *pflag.FlagSet) {
 	c.config.CacheDir = nil // unmoor keeps no discovery cache
 	c.connection = pflag.NewFlagSet("connection", pflag.ContinueOnError)
 	c.config.AddFlags(c.connection)
+	c.connection.Lookup("namespace").Usage = "the `NAMESPACE`, if not that of the context"
+	c.connection.Lookup("context").Usage = "the `NAME` of the kubeconfig's context, if not the current one"
+	c.connection.Lookup("kubeconfig").Usage = "the kubeconfig `FILE`, if not the usual one"
+	foldConnectionFlags(c.connection)
 	flags.AddFlagSet(c.connection)
 }
 

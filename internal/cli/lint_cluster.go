@@ -34,7 +34,7 @@ func (c *claimLookup) bind(flags *pflag.FlagSet) {
 	// This leaves out kubectl's own --cluster, whose name is taken, and what only doctor and fix have.
 	c.cluster.bind(pflag.NewFlagSet("", pflag.ContinueOnError))
 	flags.AddFlagSet(c.cluster.connection)
-	flags.Lookup("namespace").Usage = "the namespace of the objects that name none"
+	flags.Lookup("namespace").Usage = "the `NAMESPACE` of the objects that name none"
 }
 
 // repeat returns the flags that make a suggested command see the same claims.

@@ -57,7 +57,7 @@ deploy/helm-plugin. Read docs/mending.md first if the machine has Helm 3 too.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the release's namespace, which Helm does not tell a post-renderer; by default the only one that the chart names")
+	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "the release's `NAMESPACE`, which Helm does not tell a post-renderer; by default the only one that the chart names")
 	bindStrategy(cmd, &flags.strategy)
 	return cmd
 }

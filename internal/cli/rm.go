@@ -47,7 +47,7 @@ run again, and a DIR that is already gone is success.
 	cmd.Example = `  sudo unmoor rm --dry-run /var/lib/kubelet
   sudo unmoor rm --yes /var/lib/kubelet/pods/6fcd7fc4-a7ff-11e4-85c6-42010af0b3db
   sudo unmoor rm --keep /var/lib/rancher/k3s/storage /var/lib/rancher`
-	cmd.Flags().StringArrayVar(&flags.keep, "keep", nil, "spare this `path` beneath DIR, and remove the rest; may be repeated")
+	cmd.Flags().StringArrayVar(&flags.keep, "keep", nil, "spare this `PATH` beneath DIR, and remove the rest; may be repeated")
 	return cmd
 }
 
@@ -68,7 +68,7 @@ func (a *app) teardownCommand(verb teardownVerb, flags *teardownFlags) *cobra.Co
 	flags.output.bind(set)
 	set.Var(&flags.allow, "allow", "accept this risk: lossy (may drop writes that a hung or failing mount has not stored)")
 	set.StringVar(&flags.quarantine, "quarantine", teardown.DefaultQuarantine,
-		"`folder` for files found under a mount point, and for the record of mount points")
+		"the `FOLDER` that takes files found under a mount point, and the record of mount points")
 	return cmd
 }
 

@@ -63,6 +63,10 @@ func (a *app) rootCommand() *cobra.Command {
 data. It works with any storage driver.
 
 ` + exitCodeHelp,
+		Example: `  unmoor doctor -n shop              # what is stuck, and why
+  unmoor fix -n shop deployment/db   # plan, ask, repair and verify
+  unmoor explain kubelet.log         # with only a log or a paste
+  sudo unmoor scan                   # on a node`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -74,23 +78,10 @@ data. It works with any storage driver.
 	})
 	root.PersistentFlags().Var(oneOf(&a.color, report.ColorAuto, report.ColorAlways, report.ColorNever),
 		"color", "when to use colour")
-	root.AddCommand(
-		a.explainCommand(),
-		a.doctorCommand(),
-		a.bundleCommand(),
-		a.scanCommand(),
-		a.fixCommand(),
-		a.unmountCommand(),
-		a.rmCommand(),
-		a.deviceCommand(),
-		a.lintCommand(),
-		a.postRenderCommand(),
-		a.causesCommand(),
-		a.versionCommand(),
-		a.controllerCommand(),
-		a.agentCommand(),
-		a.helperCommand(),
-	)
+	addGroup(root, "Find out why:", a.doctorCommand(), a.explainCommand(), a.scanCommand(), a.deviceCommand(), a.bundleCommand(), a.causesCommand())
+	addGroup(root, "Free it:", a.fixCommand(), a.unmountCommand(), a.rmCommand())
+	addGroup(root, "Keep it from coming back:", a.lintCommand(), a.postRenderCommand(), a.controllerCommand(), a.agentCommand())
+	root.AddCommand(a.versionCommand(), a.helperCommand())
 	root.SetVersionTemplate(version.Read().String() + "\n")
 	// Declared here so that cobra does not give it -v, which in kubectl is verbosity.
 	root.Flags().Bool("version", false, "print the version")
@@ -98,6 +89,7 @@ data. It works with any storage driver.
 		a.presentAsPlugin(root)
 	}
 	eachCommand(root, offerCompletions)
+	shortenHelp(root)
 	return root
 }
 

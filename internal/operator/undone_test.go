@@ -2,6 +2,7 @@ package operator
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,15 +16,11 @@ func TestUndone1Opens(t *testing.T) {
 		t.Fatal(err)
 	}
 	objects := strings.Split(string(sample), "\n---\n")
-	var revision metav1.PartialObjectMetadata
-	if err := yaml.Unmarshal([]byte(objects[len(objects)-1]), &revision); err != nil {
+	var deployment metav1.PartialObjectMetadata
+	if err := yaml.Unmarshal([]byte(objects[len(objects)-1]), &deployment); err != nil {
 		t.Fatal(err)
 	}
-	if !wasUndone(&revision) {
-		t.Error("the mark is not seen")
-	}
-	// A mark that was not understood would count here too.
-	if revision.UID = "another"; wasUndone(&revision) {
-		t.Error("a copy of the mark counts")
+	if mark, readable := undoneOf(&deployment); !readable || !slices.Equal(mark.Revisions, []string{"db-new"}) {
+		t.Errorf("got %+v", mark)
 	}
 }

@@ -31,10 +31,10 @@ var layers = [][]string{
 	{"teardown", "device"},
 	{"internal/blockdev", "internal/fusectl", "internal/quarantine"},
 	{"mount"},
-	{"internal/fdwalk", "internal/kubelet"},
+	{"internal/fdwalk", "internal/invocation", "internal/kubelet"},
 	{
 		"internal/charset", "internal/fspath", "internal/mounttest", "internal/prefilter", "internal/procfs",
-		"internal/safetext", "internal/static", "internal/watchdog", "internal/worker",
+		"internal/safetext", "internal/static", "internal/version", "internal/watchdog", "internal/worker",
 	},
 }
 

@@ -29,5 +29,11 @@ metadata:
   name: db-new
   namespace: shop
   uid: new
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: db
+  namespace: shop
   annotations:
-    unmoor.io/undone: '{"version":1,"uid":"new"}'
+    unmoor.io/undone: '{"version":1,"revisions":["db-new"]}'
