@@ -21,6 +21,8 @@ const (
 	aiming = 45 * time.Second
 	// patience is how long unmoor has before the schedule mends a fault itself.
 	patience = 100 * time.Second
+	// unreachableAfter is the controller manager's grace period for a silent node, and two of its looks.
+	unreachableAfter = 60 * time.Second
 )
 
 // A blow is a fault that has taken effect.
@@ -93,7 +95,8 @@ func (r *run) breakNode(ctx context.Context, f fault) (blow, error) {
 		if err := node.Partition(ctx); err != nil {
 			return b, err
 		}
-		sleep(ctx, f.hold)
+		// Before Kubernetes has noticed, the successor could be sent to the same node.
+		sleep(ctx, unreachableAfter)
 		last, _ := r.ledger.last(f.workload)
 		return b, r.deletePod(ctx, f.workload, last.Pod, new(int64(0)))
 	case partitionToOff:

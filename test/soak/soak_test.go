@@ -105,7 +105,7 @@ func TestWithoutTheFenceGuard(t *testing.T) {
 
 // TestForcedDetach has Kubernetes itself take a disk from a node that still writes, while unmoor declines to.
 func TestForcedDetach(t *testing.T) {
-	v := judge(t, alone(build(t), fault{kind: forcedDetach, workload: statefulSets[0], hold: 5 * time.Second}))
+	v := judge(t, alone(build(t), fault{kind: forcedDetach, workload: statefulSets[0]}))
 	if !slices.ContainsFunc(v.ByKubernetes, func(p verdict.Problem) bool { return p.Kind == verdict.SecondWriter }) {
 		t.Error("the checker did not blame Kubernetes for a second writer")
 	}
