@@ -6,11 +6,17 @@ LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 KUBE_SCORE_VERSION := 1.20.0
 KUBE_SCORE := $(TOOLS)/kube-score-$(KUBE_SCORE_VERSION)/kube-score
+PROMTOOL := $(TOOLS)/cluster/prometheus/usr/bin/promtool
+GORELEASER_VERSION := 2.11.2
+GORELEASER := $(TOOLS)/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser
+ACTIONLINT_VERSION := 1.7.12
+ACTIONLINT := $(TOOLS)/actionlint-$(ACTIONLINT_VERSION)/bin/actionlint
 SCENARIO ?= rollout-deadlock
 IMAGE ?= localhost/unmoor:dev
+IMAGE_REPOSITORY ?= localhost/unmoor
 ARCH ?= $(shell go env GOARCH)
 
-.PHONY: build image test bench bench-cluster browser docs generate e2e lab lab-down cluster-tools fmt fmt-check lint vet
+.PHONY: build image test alerts bench bench-cluster browser docs generate e2e lab lab-down cluster-tools fmt fmt-check lint vet dist test-dist test-install vet-platforms lint-workflows
 
 build:
 	go build -o bin/unmoor ./cmd/unmoor
@@ -20,9 +26,28 @@ image:
 	GOOS=linux GOARCH=$(ARCH) go build -trimpath -ldflags '-s -w' -o bin/linux-$(ARCH)/unmoor ./cmd/unmoor
 	go run ./tools/image bin/unmoor-image.tar '$(IMAGE)' bin/linux-$(ARCH)/unmoor
 
+# Writes a release of this commit to dist, and publishes nothing. IMAGE_REPOSITORY names its image.
+dist: $(GORELEASER)
+	version=$$(go run -buildvcs=true ./tools/dist version '$(IMAGE_REPOSITORY)') && rm -rf dist && \
+		UNMOOR_VERSION=$$version $(GORELEASER) release --snapshot --timeout 2h
+	go run -buildvcs=true ./tools/dist pack '$(IMAGE_REPOSITORY)'
+
+# Tries every file in dist as its user would, and builds them all again in another folder to compare.
+test-dist: cluster-tools vet-platforms lint-workflows
+	IMAGE_REPOSITORY='$(IMAGE_REPOSITORY)' test/run.sh -tags install,dist -count 1 -timeout 1h $(if $(RUN),-run '$(RUN)') ./test/dist
+
+# Builds from a git URL and runs the result under kubectl, and uses the libraries from another module.
+test-install: cluster-tools
+	test/run.sh -tags install -count 1 ./test/dist
+
 # Needs no root, and lists the tests that it left out for lack of it. RACE=1 adds the race detector.
 test:
-	test/run.sh $(if $(RACE),-race) ./...
+	$(if $(RACE),test/race.sh,test/run.sh ./...)
+
+# Checks the alert rules, and that each fires when it should and only then.
+alerts: cluster-tools
+	$(PROMTOOL) check rules --lint-fatal deploy/alerts.yaml
+	$(PROMTOOL) test rules test/alerts.yaml
 
 # Tests the HTML report in Chromium, which it installs from Debian if there is none; that needs root.
 browser:
@@ -38,9 +63,9 @@ bench: $(KUBE_SCORE)
 bench-cluster: cluster-tools
 	go test -tags e2e ./test/e2e -run '^$$' -bench '$(or $(RUN),.)' -benchtime 1x -timeout 60m | grep -E '^(Benchmark|ok|FAIL|--- FAIL)'
 
-# Writes docs/causes.md from the causes.
+# Writes docs/causes.md, docs/commands.md and docs/schemas from the code.
 docs:
-	go test ./internal/report -count 1 -run TestCausesPageIsCurrent -update
+	go test ./internal/report ./internal/cli -count 1 -run 'PageIsCurrent|SchemasAreCurrent' -update
 
 # Writes the CRD and the copy methods from the types in api, and the plain manifests from the chart.
 generate: cluster-tools
@@ -74,10 +99,24 @@ lint: $(LINT)
 	$(LINT) run
 
 vet:
-	go vet -tags browser,e2e ./...
+	go vet -tags browser,e2e,install,dist ./...
+
+# -trimpath shares the compiled packages with dist.
+vet-platforms:
+	GOOS=darwin GOARCH=arm64 go vet -trimpath ./...
+	GOOS=windows GOARCH=amd64 go vet -trimpath ./...
+
+lint-workflows: $(ACTIONLINT)
+	$(ACTIONLINT)
 
 $(LINT):
 	micromamba create --quiet --yes --prefix $(TOOLS)/golangci-lint-$(LINT_VERSION) --override-channels -c conda-forge golangci-lint=$(LINT_VERSION)
+
+$(GORELEASER):
+	micromamba create --quiet --yes --prefix $(TOOLS)/goreleaser-$(GORELEASER_VERSION) --override-channels -c conda-forge goreleaser=$(GORELEASER_VERSION)
+
+$(ACTIONLINT):
+	micromamba create --quiet --yes --prefix $(TOOLS)/actionlint-$(ACTIONLINT_VERSION) --override-channels -c conda-forge actionlint=$(ACTIONLINT_VERSION)
 
 $(KUBE_SCORE):
 	GOBIN=$(@D) go install github.com/zegl/kube-score/cmd/kube-score@v$(KUBE_SCORE_VERSION)

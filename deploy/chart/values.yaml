@@ -12,6 +12,8 @@ heal:
   namespaceSelector: ""
   # How long a workload is given to come back.
   timeout: 5m
+  # Go back to the old revision if the new one does not start. Turn it off if old code must never see new data.
+  rollback: true
   # The controller may start privileged helper pods, as fix does. Without them it evicts no pod from a
   # dead mount, attaches no absent disk again, releases no dangling one, and leaves its taint on a node that is back.
   helperPods: true
@@ -45,12 +47,14 @@ serviceAccount:
   create: true
 
 controller:
-  # One leads. The other takes over when the first's node is the one that is lost.
+  # One leads. The other takes over when the first's node is the one that is lost. Set 1 if only one node takes pods.
   replicas: 2
+  # Memory grows with the cluster, for each replica: see docs/benchmarks.md.
   resources:
     requests: {cpu: 20m, memory: 64Mi}
   nodeSelector: {kubernetes.io/os: linux}
-  tolerations: []
+  tolerations:
+    - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
   priorityClassName: ""
 
 agent:

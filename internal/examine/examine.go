@@ -20,6 +20,8 @@ type Examiner struct {
 	Settings check.Settings
 	// Nodes is nil if they are not to be visited.
 	Nodes node.Access
+	// OnNode is true if Nodes is the machine that this runs on, which needs no heartbeat to be reached.
+	OnNode bool
 	// Leave, if set, is told of a node that a look at the whole cluster has finished with.
 	Leave func(node string)
 	// MostNodes, if set, is how many nodes one look may visit.
@@ -70,6 +72,12 @@ func (e *Examiner) Look(ctx context.Context, scope cluster.Scope) (Result, error
 		}
 	}
 	return Result{scene, account(scene.Snapshot, visits)}, nil
+}
+
+// Chain looks at one object's chain.
+func (e *Examiner) Chain(ctx context.Context, target snapshot.Ref) (*check.Scene, error) {
+	seen, err := e.Look(ctx, cluster.Scope{Namespace: target.Namespace, Target: target})
+	return seen.Scene, err
 }
 
 func (e *Examiner) read(ctx context.Context, scope cluster.Scope, hosts []*snapshot.Host) (*check.Scene, error) {

@@ -29,6 +29,8 @@ const (
 
 	// workers is how many scopes are looked at side by side.
 	workers = 8
+	// nodesFirst is a priority, so that a failover does not wait behind a crowd of pending pods.
+	nodesFirst = 1
 )
 
 // controller tends the scopes that its watches make it suspect.
@@ -112,7 +114,7 @@ func (c *controller) Reconcile(ctx context.Context, scope snapshot.Ref) (reconci
 	due, suspect := c.suspicion(ctx, scope)
 	early := max(time.Until(due), 0)
 	if !wanted && (!suspect || early > 0) {
-		return reconcile.Result{RequeueAfter: early}, nil
+		return requeue(scope, early), nil
 	}
 	again, err := c.tend(ctx, scope)
 	switch {
@@ -128,7 +130,15 @@ func (c *controller) Reconcile(ctx context.Context, scope snapshot.Ref) (reconci
 		// A message can turn a state into a finding with no change to the object.
 		again = easing(lookEvery, due)
 	}
-	return reconcile.Result{RequeueAfter: again}, nil
+	return requeue(scope, again), nil
+}
+
+func requeue(scope snapshot.Ref, after time.Duration) reconcile.Result {
+	result := reconcile.Result{RequeueAfter: after}
+	if scope.Kind == snapshot.KindNode {
+		result.Priority = new(nodesFirst)
+	}
+	return result
 }
 
 // recordsHere keeps each finding under one scope, though many chains lead to it, and refers the others

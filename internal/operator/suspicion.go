@@ -58,12 +58,15 @@ func (c *controller) suspicion(ctx context.Context, scope snapshot.Ref) (due tim
 		return due, false
 	}
 	found := c.cache.Get(ctx, client.ObjectKey{Namespace: scope.Namespace, Name: scope.Name}, object) == nil
-	if scope.Kind == snapshot.KindNode {
-		heard, hasLease := c.breaker.lastHeard(scope.Name)
-		if found && hasOwnMark(object) && time.Since(heard) < snapshot.LeaseOverdue {
+	if heard, hasLease := c.breaker.lastHeard(scope.Name); scope.Kind == snapshot.KindNode && hasLease {
+		switch due := heard.Add(snapshot.LeaseOverdue); {
+		case time.Now().Before(due) && hasOwnMark(object):
 			return heard, true // it is back
-		} else if hasLease && (!found || !unsettled(object) || hasOwnMark(object)) {
-			return heard.Add(snapshot.LeaseOverdue), true
+		case time.Now().Before(due):
+		case c.breaker.undecided(scope.Name):
+			return time.Now().Add(time.Second), true
+		default:
+			return due, true
 		}
 	}
 	if !found || !unsettled(object) {
