@@ -3,13 +3,9 @@ package bench
 import (
 	"encoding/pem"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,13 +55,10 @@ func BenchmarkController(b *testing.B) {
 type figures map[string]samples
 
 func (f figures) ofController(b *testing.B, objects []client.Object) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(b, err)
-	must(b, free.Close())
 	w := newWatcher(b, "unmoor", f, objects)
 	defer w.stop()
-	w.start(exec.Command("unmoor", "controller", "--kubeconfig", w.kubeconfig, "--namespace", "unmoor", "--metrics-address", free.Addr().String(), "--health-address", "127.0.0.1:0"))
-	quiet := w.measure(func() bool { return caughtUp(free.Addr().String()) })
+	w.start(exec.Command("unmoor", "controller", "--kubeconfig", w.kubeconfig, "--namespace", "unmoor", "--metrics-address", "127.0.0.1:0", "--health-address", "127.0.0.1:0"))
+	quiet := w.measure(func() bool { return strings.Contains(w.said(), working) })
 	// It may renew the leader's Lease.
 	if delete(quiet, "put leases"); len(quiet) > 0 {
 		b.Errorf("while all was well, the controller made these requests: %v", quiet)
@@ -79,21 +72,8 @@ func (f figures) ofController(b *testing.B, objects []client.Object) {
 	b.Log("to report a lost node: ", w.server.counted())
 }
 
-var (
-	hasWorked = regexp.MustCompile(`(?m)^controller_runtime_reconcile_total\S* [1-9]`)
-	hasWork   = regexp.MustCompile(`(?m)^workqueue_depth\S* [1-9]`)
-)
-
-// caughtUp reports whether the controller leads, and has been through all that its watches gave it.
-func caughtUp(metricsAddress string) bool {
-	response, err := http.Get("http://" + metricsAddress + "/metrics")
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	return err == nil && strings.Contains(string(text), "\nunmoor_circuit_breaker_open 0") && hasWorked.Match(text) && !hasWork.Match(text)
-}
+// working is logged by the leader once its handlers have been through all that was listed.
+const working = `"msg":"Starting workers","controller":"controller"`
 
 func (f figures) ofInformers(b *testing.B, objects []client.Object) {
 	w := newWatcher(b, "informers", f, objects)
