@@ -98,7 +98,7 @@ func tryOut(t *testing.T, binary, examples, version string) {
 	u.run(`cp "$1" bin/unmoor; ln -s unmoor bin/kubectl-unmoor; ln -s unmoor bin/kubectl_complete-unmoor`, binary)
 	for _, program := range []string{"unmoor", "kubectl unmoor"} {
 		wantIn(t, u.exits(1, program+` explain "$1/rollout-deadlock.yaml"`, examples), "[rollout-deadlock]", "  "+program+" fix -n default deployment/app")
-		wantIn(t, u.exits(1, program+` explain < "$1/rollout-deadlock.txt"`, examples), "[rollout-deadlock]", "  "+program+" doctor -n ")
+		wantIn(t, u.exits(1, program+` explain < "$1/rollout-deadlock.txt"`, examples), "[rollout-deadlock]", "  "+program+" fix -n default deployment/app")
 		wantIn(t, u.run(program+" doctor --help"), "\n  "+program+" doctor [TYPE/NAME]", "\n  "+program+" doctor -n shop")
 		wantIn(t, u.run(program+" --version"), "unmoor "+version+" (")
 		var info struct{ Version string }
