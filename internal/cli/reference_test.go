@@ -87,7 +87,8 @@ func flagTable(flags []*pflag.Flag) string {
 	if len(flags) == 0 {
 		return ""
 	}
-	table := "\n| Flag | Meaning | Default |\n|---|---|---|\n"
+	var table strings.Builder
+	table.WriteString("\n| Flag | Meaning | Default |\n|---|---|---|\n")
 	for _, f := range flags {
 		value, usage := pflag.UnquoteUsage(f)
 		name, byDefault := "--"+f.Name, ""
@@ -100,9 +101,9 @@ func flagTable(flags []*pflag.Flag) string {
 		if !slices.Contains([]string{"", "false", "[]"}, f.DefValue) {
 			byDefault = "`" + f.DefValue + "`"
 		}
-		table += fmt.Sprintf("| `%s` | %s | %s |\n", name, markdownEscaper.Replace(usage), byDefault)
+		fmt.Fprintf(&table, "| `%s` | %s | %s |\n", name, markdownEscaper.Replace(usage), byDefault)
 	}
-	return table
+	return table.String()
 }
 
 // exitTable takes lines that begin with a code. Any other line continues the one before.

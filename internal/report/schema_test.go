@@ -19,6 +19,7 @@ import (
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/report"
+	"github.com/unmoor/unmoor/internal/version"
 )
 
 var documents = []struct {
@@ -33,6 +34,7 @@ var documents = []struct {
 	{"device-detail", "device DEVICE", reflect.TypeFor[report.DeviceDetail]()},
 	{"device-list", "device", reflect.TypeFor[report.DiskList]()},
 	{"causes", "causes", reflect.TypeFor[report.Causes]()},
+	{"version", "version", reflect.TypeFor[version.Info]()},
 }
 
 // closed are the types whose words are all that there will be. Those of any other are examples.
@@ -61,7 +63,9 @@ func TestSchemasAreCurrent(t *testing.T) {
 		schema := reflector.ReflectFromType(document.of)
 		schema.Title = "What unmoor " + document.printedBy + " prints with -o json"
 		schema.Comments = "Generated from internal/report by make docs. Do not edit. docs/output.md explains the fields."
-		schema.Properties.Set("version", &jsonschema.Schema{Const: 1})
+		if format := schema.Properties.Value("version"); format.Type == "integer" {
+			format.Const = 1
+		}
 		want, err := json.MarshalIndent(schema, "", "  ")
 		if err != nil {
 			t.Fatal(err)

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,7 +37,8 @@ func TestANodesOutputMeetsItsSchema(t *testing.T) {
 
 func TestFilesComeBackFromTheQuarantine(t *testing.T) {
 	mounttest.Run(t, func(b *mounttest.Box) {
-		steps := readPage(b.T, "docs/quarantine.md").blocks("sh")
+		page := readPage(b.T, "docs/quarantine.md")
+		steps := page.blocks("sh")
 		if len(steps) != 3 {
 			b.Fatalf("the page has %d steps with commands, and this test follows 3", len(steps))
 		}
@@ -64,6 +66,10 @@ func TestFilesComeBackFromTheQuarantine(t *testing.T) {
 			b.Fatalf("it copied to a folder with no volume on it:\n%s", out)
 		}
 		b.Ext4(volume) // its own files are checked at the end
+		const findIt = "findmnt -rno TARGET | grep VOLUME/mount"
+		if out, _ := shell(strings.Replace(findIt, "VOLUME", "pv", 1)); out != volume+"\n" || !slices.Contains(page.blocks(inline), findIt) {
+			b.Errorf("step 2 should have %s, which prints %q", findIt, out)
+		}
 		if out, err := shell(restore); err != nil || !strings.HasSuffix(out, "copied\n") {
 			b.Fatalf("step 3: %v\n%s", err, out)
 		}

@@ -61,6 +61,7 @@ func TestOutputMeetsItsSchema(t *testing.T) {
 		{"fix", `"refused"`, "fix --all"},
 		{"preflight", `"missing"`, "doctor --preflight"},
 		{"causes", `"absorbs"`, "causes"},
+		{"version", `"platform"`, "version"},
 		{"device-volume", `"verified"`, "device --root node --driver ebs.csi.aws.com --handle vol-0aaa"},
 		{"device-volume", `"absent"`, "device --root node --driver ebs.csi.aws.com --handle vol-0bbb"},
 		{"device-detail", `"identity"`, "device --root node /dev/nvme1n1"},
