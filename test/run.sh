@@ -6,8 +6,9 @@ set -eu
 events=$(mktemp)
 trap 'rm -f "$events"' EXIT
 
-# By default each process would sleep for a second as it exits.
-case " $* " in *" -race "*) export CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 ;; esac
+# By default each process would sleep for a second as it exits, and a race in a worker would
+# go unseen, since nobody reads the output of one that finishes.
+case " $* " in *" -race "*) export CGO_ENABLED=1 GORACE="atexit_sleep_ms=0 halt_on_error=1" ;; esac
 go run gotest.tools/gotestsum@v1.13.0 --format "${TEST_FORMAT:-pkgname}" --format-hide-empty-pkg --jsonfile "$events" -- "$@"
 
 if [ -n "${CI:-}" ] && grep '"Action":"skip"' "$events" | grep -q '"Test":'; then

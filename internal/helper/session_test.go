@@ -108,7 +108,8 @@ func TestBrokenStreamEndsTheCallAndTheHelper(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := connect(t)
 		time.AfterFunc(time.Second, func() { _ = w.hangUp() })
-		if _, err := w.call(t.Context(), request{Step: &finding.Step{}}); err == nil {
+		// The helper may still get to answer that the step was cancelled.
+		if r, err := w.call(t.Context(), request{Step: &finding.Step{}}); err == nil && r.err() == nil {
 			t.Error("the call succeeded")
 		}
 		<-w.cancelled

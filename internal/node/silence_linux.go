@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,10 +22,16 @@ func (r *run) awaitSilence(m sighting, connection *fusectl.Connection, callers [
 	waiters := waitingThreads(callers)
 	var shrank bool
 	var watching errgroup.Group
+	var over atomic.Bool
 	watching.Go(func() (err error) {
-		shrank, err = queueShrinks(connection, r.HungAfter)
+		shrank, err = queueShrinks(connection, r.HungAfter, &over)
 		return err
 	})
+	// The caller closes the connection's files.
+	defer func() {
+		over.Store(true)
+		_ = watching.Wait() // its error is returned below, where it matters
+	}()
 
 	switch health, err := r.probe(m, r.HungAfter); {
 	case err != nil || health == mount.Dead:
@@ -49,12 +56,12 @@ func (r *run) awaitSilence(m sighting, connection *fusectl.Connection, callers [
 
 // queueShrinks reports whether the number of unanswered requests falls within the span.
 // The span ends before the probe's, which begins later, and whose request is then withdrawn.
-func queueShrinks(connection *fusectl.Connection, span time.Duration) (bool, error) {
+func queueShrinks(connection *fusectl.Connection, span time.Duration, over *atomic.Bool) (bool, error) {
 	const interval = 5 * time.Millisecond
 	most := 0
 	for end := time.Now().Add(span); ; time.Sleep(interval) {
 		now, err := connection.Waiting()
-		if err != nil || time.Now().After(end) {
+		if err != nil || over.Load() || time.Now().After(end) {
 			return false, err
 		} else if now < most {
 			return true, nil
