@@ -212,7 +212,7 @@ func TestOnlyOurTaintLeavesANodeShownClean(t *testing.T) {
 }
 
 func TestAtAnUninstallTheTaintLeavesANodeThatIsOffAndEmpty(t *testing.T) {
-	leaving := func(f *snapshot.Snapshot, s *check.Settings) { s.Leaving, s.FenceCheck = true, true }
+	leaving := func(_ *snapshot.Snapshot, s *check.Settings) { s.Leaving, s.FenceCheck = true, true }
 	wantActions(t, func() *snapshot.Snapshot {
 		facts := twoNodes()
 		node := facts.Nodes.Get("", "b")
