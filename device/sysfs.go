@@ -2,7 +2,6 @@ package device
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -81,7 +80,7 @@ func (f *folder) names(name string) []string {
 // block reads the device whose attributes are in the subfolder sub.
 func (f *folder) block(name, sub string) Block {
 	b := Block{Name: name, Path: blockdev.Node(name), Kind: kindDisk}
-	_, _ = fmt.Sscanf(f.text(sub+"/dev"), "%d:%d", &b.Number.Major, &b.Number.Minor) // a copy may lack any of these
+	_ = b.Number.UnmarshalText([]byte(f.text(sub + "/dev"))) // a copy may lack any of these
 	sectors, _ := strconv.ParseInt(f.text(sub+"/size"), 10, 64)
 	b.Size = sectors * sectorSize
 	if b.Partition, _ = strconv.Atoi(f.text(sub + "/partition")); b.Partition > 0 {

@@ -55,6 +55,17 @@ type Device struct{ Major, Minor uint32 }
 // String returns the number as "major:minor".
 func (d Device) String() string { return fmt.Sprintf("%d:%d", d.Major, d.Minor) }
 
+// MarshalText writes the number as [Device.String] does.
+func (d Device) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText reads "major:minor".
+func (d *Device) UnmarshalText(text []byte) error {
+	if _, err := fmt.Sscanf(string(text), "%d:%d\n", &d.Major, &d.Minor); err != nil {
+		return fmt.Errorf("%q is not a device number: %w", text, err)
+	}
+	return nil
+}
+
 // A Table is the mounts of one namespace, in the kernel's order.
 type Table []Mount
 

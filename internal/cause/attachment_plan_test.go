@@ -250,3 +250,29 @@ func TestAFailoverSaysWhatCannotBeTakenBack(t *testing.T) {
 		}
 	}
 }
+
+func TestATaintSaysWhatItEndsBeside(t *testing.T) {
+	for name, c := range map[string]struct {
+		volume snapshot.PodVolume
+		owner  string
+		want   bool
+	}{
+		"a bare pod with no claim":     {},
+		"a bare pod on a shared one":   {volume: snapshot.PodVolume{Name: "v", Claim: "shared"}, want: true},
+		"a controller's pod on it":     {volume: snapshot.PodVolume{Name: "v", Claim: "shared"}, owner: "web"},
+		"an ephemeral claim, not seen": {volume: snapshot.PodVolume{Name: "v", Claim: "other-v"}, owner: "web", want: true},
+	} {
+		facts := twoNodes()
+		facts.Leases.Get("", "a").Renewed = facts.Now.Add(-time.Hour)
+		delete(facts.Listed, snapshot.KindClaim)
+		pod := facts.Pods.All()[0]
+		pod.Owner = snapshot.Ref{Kind: snapshot.KindStatefulSet, Namespace: pod.Namespace, Name: "db"}
+		other := *pod
+		other.Name, other.UID, other.Owner.Name, other.Volumes = "other", "other", c.owner, []snapshot.PodVolume{c.volume}
+		facts.Pods.Put(&other)
+		plan := cause.Catalog().Scene(facts, check.Settings{FenceCheck: true}).Diagnose().Findings[0].Plan
+		if len(plan) == 0 || plan[0].Irreversible != c.want {
+			t.Errorf("%s: the plan is %+v", name, plan)
+		}
+	}
+}

@@ -27,7 +27,7 @@ func planFailover(s *check.Scene, q *silence, c *check.Case) {
 			Summary: fmt.Sprintf("Taint %s out-of-service. Kubernetes then evicts every pod on it, in every namespace, and detaches their "+
 				"disks without waiting for an unmount. The machine must be off, and stay off.", node.Name) + lossOfClaims(s, s.PodsOn(node.Name)...),
 			Command:      s.Kubectl("taint", "node", node.Name, taint),
-			Irreversible: slices.ContainsFunc(s.PodsOn(node.Name), func(pod *snapshot.Pod) bool { return !pod.Deleting() && lossOfClaims(s, pod) != "" }),
+			Irreversible: slices.ContainsFunc(s.PodsOn(node.Name), func(pod *snapshot.Pod) bool { return endsForGood(s, pod) }),
 		})
 	}
 	for _, a := range s.AttachmentsOn(node.Name) {
@@ -62,7 +62,7 @@ func removePods(s *check.Scene, node finding.Object, state *snapshot.Node) (remo
 		removals = append(removals, finding.Step{
 			Action: finding.RemovePod, Risk: finding.Fenced, Target: finding.Target{Node: node, Pod: objectOf(&pod.Meta)}, Summary: summary,
 			Command:      s.Kubectl(inNamespace(pod.Ref, "delete", pod.Arg(), "--force", "--grace-period=0")...),
-			Irreversible: !pod.Deleting() && (pod.Owner.Name == "" || lossOfClaims(s, pod) != ""),
+			Irreversible: endsForGood(s, pod),
 		})
 		for _, volume := range pinned {
 			var chain chain
@@ -73,6 +73,15 @@ func removePods(s *check.Scene, node finding.Object, state *snapshot.Node) (remo
 		}
 	}
 	return removals, waits
+}
+
+// endsForGood reports whether deleting the pod would leave a volume with no user to come, or may delete a claim.
+func endsForGood(s *check.Scene, pod *snapshot.Pod) bool {
+	bare := pod.Owner.Name == "" && pod.Mirrors == "" && !pod.Finished()
+	return !pod.Deleting() && (lossOfClaims(s, pod) != "" || slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool {
+		unseenEphemeral := v.Claim == pod.Name+"-"+v.Name && s.Claims.Get(pod.Namespace, v.Claim) == nil && !s.Listed[snapshot.KindClaim]
+		return unseenEphemeral || bare && (v.Claim != "" || v.Disk != "")
+	}))
 }
 
 // lossOfClaims names the claims that go when the pods do, in sentences to append.

@@ -7,6 +7,7 @@ import (
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/invocation"
+	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
@@ -84,10 +85,13 @@ func mountedWithNoKubelet(s *check.Scene, k *snapshot.Kubelet) check.Verdict {
 		found.Obstacle = "Containers still run on these mounts. Stop them first, or start the kubelet."
 	default:
 		found.Fix = invocation.OnNode("fix", "--local")
+		if !slices.Contains(kubelet.UsualRoots, k.Root) {
+			found.Fix = invocation.OnNode("fix", "--local", "--kubelet-root", k.Root)
+		}
 		found.Plan = finding.Plan{{
 			Action: finding.ReleaseLeftovers, Risk: finding.Safe, Target: finding.Target{Node: hostObject(s), Path: k.Root},
-			Summary: fmt.Sprintf("Unmount the %d mounts in %s, and check that their disks are free. No file is deleted, "+
-				"but those of in-memory volumes go with their mounts.", len(left), k.Root),
+			Summary: fmt.Sprintf("Release every mount in %s (%d), and check that their disks are free. No file is deleted, "+
+				"but those of in-memory volumes go with their mounts.", k.Root, len(left)),
 			Command: invocation.OnNode("unmount", k.Root),
 		}}
 	}

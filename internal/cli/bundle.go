@@ -72,7 +72,7 @@ environment value or command line, and credentials in messages are redacted.
 			cmd.Flags().AddFlag(flag)
 		}
 	})
-	cmd.Flags().StringVarP(&path, "file", "f", "", "where to save it, or - for standard output (default unmoor-bundle-DATE-TIME.tar.gz)")
+	cmd.Flags().StringVarP(&path, "file", "f", "", "the `FILE` to save it in, or - for standard output (default unmoor-bundle-DATE-TIME.tar.gz)")
 	flags.completeConnection(cmd)
 	return cmd
 }

@@ -45,7 +45,7 @@ func (c *clusterFlags) bind(flags *pflag.FlagSet) {
 
 // bindSelector adds -l, for the commands that only read.
 func (c *clusterFlags) bindSelector(flags *pflag.FlagSet) {
-	flags.StringVarP(&c.selector, "selector", "l", "", "only the pods and claims with these labels, such as app=db")
+	flags.StringVarP(&c.selector, "selector", "l", "", "only the pods and claims with these `LABELS`, such as app=db")
 }
 
 // repeat returns the connection flags that were given, for suggested commands.

@@ -22,8 +22,8 @@ func (a *app) postRenderCommand() *cobra.Command {
 mended as lint --fix would. Every other byte passes through. What was mended,
 and what could not be, is said on standard error.
 
-It exits 0 unless the input is unreadable. Helm 4 calls it through the plugin in
-deploy/helm-plugin. Read docs/mending.md first if the machine has Helm 3 too.`,
+It exits 0 unless the input is unreadable. Helm 4 calls it through unmoor's Helm
+plugin. That plugin breaks Helm 3's, so give each Helm its own HELM_DATA_HOME.`,
 		Example: `  helm upgrade RELEASE CHART --post-renderer unmoor --post-renderer-args post-render  # Helm 3
   helm upgrade RELEASE CHART --post-renderer unmoor                                   # Helm 4`,
 		Args: cobra.NoArgs,

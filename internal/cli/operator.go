@@ -46,8 +46,8 @@ func (o *operatorFlags) bind(flags *pflag.FlagSet) {
 	flags.IntVar(&o.Limits.MaxRepeats, "max-repeats", 3, "how often one workload may be given one repair within an hour")
 	flags.IntVar(&o.Limits.RepairsPerMinute, "repairs-per-minute", 3, "how many repairs may begin in a minute, after the first ten")
 	flags.StringVar(&o.Image, "image", "", "unmoor's own `IMAGE`, for helper pods and suggested commands")
-	flags.BoolVar(&o.HelperPods, "helper-pods", false, "the controller starts helper pods for the repairs that need both a node and the cluster")
-	flags.StringVar(&o.Quarantine, "quarantine", teardown.DefaultQuarantine, "the `FOLDER` on a node that takes stray files")
+	flags.BoolVar(&o.HelperPods, "helper-pods", false, "leave the repairs that need both a node and the cluster to the controller's helper pods; give it to controller and agent alike")
+	flags.StringVar(&o.Quarantine, "quarantine", teardown.DefaultQuarantine, "the `DIR` on a node that takes stray files")
 	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", "the `ADDRESS` of /metrics")
 	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "the `ADDRESS` of /healthz and /readyz")
 }
@@ -106,8 +106,13 @@ func (a *app) controllerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "controller",
 		Short: "Watch the cluster from inside it, record incidents, and heal what is allowed",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.runController(cmd.Context(), f) },
+		Long: `Run the checks of doctor on whatever changes in the cluster, and record each finding
+as an Event and a VolumeIncident. With --allow it also carries out the plans of fix,
+under the same guards. The Helm chart runs it, and sets these flags from its values.`,
+		Example: `  helm install unmoor deploy/chart -n unmoor --create-namespace
+  kubectl get volumeincidents -A`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.runController(cmd.Context(), f) },
 	}
 	flags := cmd.Flags()
 	f.bind(flags)
@@ -115,8 +120,8 @@ func (a *app) controllerCommand() *cobra.Command {
 	flags.BoolVar(&f.Policy.NoRollback, "no-rollback", false, "never go back to the old revision, even if the new one does not start")
 	flags.DurationVar(&f.keep, "keep-incidents", 24*time.Hour, "how long a resolved incident stays")
 	flags.StringVar(&f.fenceURL, "fence-url", "", "the https `URL` that says whether a machine is off")
-	flags.StringVar(&f.fenceCA, "fence-ca", "", "a `FILE` with the certificates that vouch for it")
-	flags.StringVar(&f.fenceToken, "fence-token", "", "a `FILE` with a bearer token to send to it")
+	flags.StringVar(&f.fenceCA, "fence-ca", "", "a `FILE` with the certificates that vouch for --fence-url")
+	flags.StringVar(&f.fenceToken, "fence-token", "", "a `FILE` with a bearer token to send to --fence-url")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "run outside the cluster, with this `FILE`")
 	flags.StringVar(&f.uninstall, "uninstall", "", "stop the controller's `DEPLOYMENT`, finish or take back what it began, and exit")
 	return cmd
@@ -156,7 +161,10 @@ func (a *app) agentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Watch one node from a pod on it, record incidents, and heal what is allowed",
-		Args:  cobra.NoArgs,
+		Long: `Run the checks of scan on a timer, and record each finding as an Event and a
+VolumeIncident. With --allow it also repairs its own node, and no other. The Helm
+chart runs it on every node, and sets these flags from its values.`,
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch err := f.check(); {
 			case err != nil:

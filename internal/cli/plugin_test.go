@@ -68,12 +68,12 @@ func TestExecutableNames(t *testing.T) {
 }
 
 func TestVersionFormsAgree(t *testing.T) {
-	var info struct{ Version, Platform string }
-	if err := json.Unmarshal([]byte(unmoor(t, "", "version", "-o", "json").stdout), &info); err != nil || info.Version == "" {
+	var info struct{ Release, Platform string }
+	if err := json.Unmarshal([]byte(unmoor(t, "", "version", "-o", "json").stdout), &info); err != nil || info.Release == "" {
 		t.Fatalf("got %+v, %v", info, err)
 	}
 	text := unmoor(t, "", "version")
-	if !strings.HasPrefix(text.stdout, "unmoor "+info.Version+" ") || !strings.Contains(text.stdout, info.Platform) {
+	if !strings.HasPrefix(text.stdout, "unmoor "+info.Release+" ") || !strings.Contains(text.stdout, info.Platform) {
 		t.Errorf("got %+v, want the facts of %+v", text, info)
 	}
 	if flag := unmoor(t, "", "--version"); flag != text {

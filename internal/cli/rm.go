@@ -68,7 +68,7 @@ func (a *app) teardownCommand(verb teardownVerb, flags *teardownFlags) *cobra.Co
 	flags.output.bind(set)
 	set.Var(&flags.allow, "allow", "accept this risk: lossy (may drop writes that a hung or failing mount has not stored)")
 	set.StringVar(&flags.quarantine, "quarantine", teardown.DefaultQuarantine,
-		"the `FOLDER` that takes files found under a mount point, and the record of mount points")
+		"keep files found under a mount point, and the record of mount points, in this `DIR`")
 	return cmd
 }
 

@@ -83,13 +83,13 @@ func TestRmRefusal(t *testing.T) {
 
 		var doc struct {
 			Version   int
-			Status    string
+			Result    string
 			Mounts    []struct{ Path string }
 			Next      []string
 			Obstacles []struct{ Holders []struct{ PID int } }
 		}
 		b.Must(json.Unmarshal([]byte(expectRm(b, nil, 3, "--yes", "-o", "json", "--quarantine", quarantine, dir)), &doc))
-		if doc.Version != 1 || doc.Status != "refused" || doc.Mounts[0].Path != dir+"/v" ||
+		if doc.Version != 1 || doc.Result != "refused" || doc.Mounts[0].Path != dir+"/v" ||
 			doc.Obstacles[0].Holders[0].PID != holder.PID || doc.Next[1] != again {
 			b.Errorf("got %+v", doc)
 		}

@@ -34,11 +34,11 @@ func TestUnmountHung(t *testing.T) {
 		expectRmSaid(b, expectTeardown(b, nil, 3, "unmount", "--yes", dir), "refused[hung]", "unmoor unmount --allow lossy "+dir)
 		expectRmSaid(b, expectTeardown(b, nil, 0, "unmount", "--dry-run", "--allow", "lossy", dir), "lossy", "lost")
 		var doc struct {
-			Status string
+			Result string
 			Forced []string
 		}
 		b.Must(json.Unmarshal([]byte(expectTeardown(b, nil, 0, "unmount", "--yes", "--allow", "lossy", "-o", "json", dir)), &doc))
-		if doc.Status != "released" || !slices.Equal(doc.Forced, []string{dir + "/v"}) || b.Mounted("tree/v") {
+		if doc.Result != "released" || !slices.Equal(doc.Forced, []string{dir + "/v"}) || b.Mounted("tree/v") {
 			b.Errorf("got %+v", doc)
 		}
 	})

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -22,9 +21,7 @@ releases has Go's pseudo-version. One made without git's history says (devel).`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if output.format == report.JSON {
-				encoder := json.NewEncoder(a.Out)
-				encoder.SetIndent("", "  ")
-				return encoder.Encode(version.Read())
+				return report.WriteVersionJSON(a.Out, version.Read())
 			}
 			_, err := fmt.Fprintln(a.Out, version.Read())
 			return err

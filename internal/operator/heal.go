@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -61,13 +60,13 @@ func (h *healer) runner(examiner *examine.Examiner, scene *check.Scene, work *jo
 	log := h.Log.WithValues("cause", f.Cause, "namespace", f.Subject.Namespace, "subject", f.Subject.Arg())
 	r := repair.NewRunner(examiner)
 	r.Heartbeat, r.Fence, r.PodLabels, r.Progress = h.heartbeat, h.Fence, h.podLabels, func(words string) { log.Info(words) }
-	r.Timeout, r.Patient = h.timeLeft(scene, f), true
-	r.Consent = func(ctx context.Context) error {
+	r.Timeout, r.FirstWait, r.Patient = h.Timeout, h.timeLeft(scene, f), true
+	r.Objection = func(ctx context.Context) (string, error) {
 		why, err := h.Policy.spares(ctx, h.api, scene, f)
 		if why != nil {
-			return errors.New(why.message)
+			return why.message, nil
 		}
-		return err
+		return "", err
 	}
 	r.Begin = func(ctx context.Context, step finding.Step) {
 		h.underWay.reach(work, step)
@@ -88,7 +87,7 @@ func (h *healer) timeLeft(scene *check.Scene, f finding.Finding) time.Duration {
 	if f.Plan[0].Action != finding.AwaitRevision || retired == nil || retired.Retirement == nil {
 		return h.Timeout
 	}
-	return max(h.Timeout-scene.Now.Sub(retired.Retirement.At), min(h.Timeout, lookEvery))
+	return max(h.Timeout-scene.Now.Sub(retired.Retirement.At), retired.Retirement.Deadline.Sub(scene.Now), min(h.Timeout, lookEvery))
 }
 
 // heartbeat adds what the watch has seen, which spares a failover from watching the Lease all over again.

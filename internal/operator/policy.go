@@ -35,12 +35,15 @@ type Policy struct {
 	NoRollback bool
 }
 
+// finishing are the safe steps that only end what a riskier one began, and need no leave of their own.
+var finishing = []finding.Action{finding.UntaintNode, finding.AwaitRevision}
+
 // permits goes by the plan alone. A failover stops pods, and so needs disruptive besides the fence check.
 func (p Policy) permits(plan finding.Plan, canFence bool) *decline {
 	needs := plan.Needs(nil)
 	if len(plan.Fences()) > 0 {
 		needs = append(needs, finding.Disruptive)
-	} else if len(needs) == 0 && plan[0].Action != finding.UntaintNode { // whoever may taint may take that back
+	} else if len(needs) == 0 && !slices.Contains(finishing, plan[0].Action) {
 		needs = []finding.Risk{finding.Safe}
 	}
 	if len(p.Allow) == 0 {
@@ -80,8 +83,8 @@ func (p Policy) spares(ctx context.Context, api client.Reader, scene *check.Scen
 		case ref.Kind == snapshot.KindNamespace && !p.Namespaces.Matches(labels.Set(object.Labels)):
 			return declined("NotSelected", "heal.namespaceSelector does not select %s.", ref.Arg()), nil
 		case ref == rolloutOf(f):
-			if why := weighRollout(object, scene.Deployments.Get(ref.Namespace, ref.Name), f.Plan); why != nil {
-				return why, nil
+			if why, err := reweighRollout(ctx, api, scene.Deployments.Get(ref.Namespace, ref.Name), f.Plan); why != nil || err != nil {
+				return why, err
 			}
 		}
 		next = append(next, snapshot.Ref{Kind: snapshot.KindNamespace, Name: ref.Namespace})
@@ -111,6 +114,11 @@ func touched(scene *check.Scene, f finding.Finding) []snapshot.Ref {
 	for _, ref := range refs {
 		if pod := scene.Pods.Get(ref.Namespace, ref.Name); pod != nil && ref.Kind == snapshot.KindPod {
 			refs = append(refs, snapshot.Ref{Kind: snapshot.KindNode, Name: pod.Node})
+			for _, volume := range pod.Volumes {
+				if claim := scene.Claims.Get(pod.Namespace, volume.Claim); claim != nil {
+					refs = append(refs, claim.Ref, snapshot.Ref{Kind: snapshot.KindVolume, Name: claim.Volume})
+				}
+			}
 		} else if a := scene.Attachments.Get("", ref.Name); a != nil && ref.Kind == snapshot.KindAttachment {
 			refs = append(refs, snapshot.Ref{Kind: snapshot.KindNode, Name: a.Node})
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,10 +32,22 @@ func undoneOf(deployment metav1.Object) (mark undone, readable bool) {
 	return mark, json.Unmarshal([]byte(text), &mark) == nil && mark.Version == 1
 }
 
+// reweighRollout reads the Deployment again, since it may have been paused after it was seen.
+func reweighRollout(ctx context.Context, api client.Reader, seen *snapshot.Deployment, plan finding.Plan) (*decline, error) {
+	if seen == nil {
+		return nil, nil
+	}
+	var now appsv1.Deployment
+	if err := api.Get(ctx, client.ObjectKey{Namespace: seen.Namespace, Name: seen.Name}, &now); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return weighRollout(&now, &snapshot.Deployment{Paused: now.Spec.Paused, GitOps: seen.GitOps}, plan), nil
+}
+
 // weighRollout says why a revision that serves is not stopped unasked.
 func weighRollout(object metav1.Object, d *snapshot.Deployment, plan finding.Plan) *decline {
 	at := slices.IndexFunc(plan, func(s finding.Step) bool { return s.Action == finding.RetireRevision })
-	if at < 0 || d == nil {
+	if at < 0 {
 		return nil
 	}
 	const optIn = "With the annotation " + healAnnotation + "=true on the Deployment, unmoor goes ahead all the same."

@@ -55,6 +55,9 @@ func (h *healer) weigh(ctx context.Context, scene *check.Scene, incident *v1alph
 	}
 	// The repair asks again. This spares it the lock, every few seconds, for a node that is only cut off.
 	for _, node := range f.Plan.Fences() {
+		if h.breaker.undecided(node) {
+			return declinedForNow("Undecided", "Other nodes may be about to miss their renewals too."), nil
+		}
 		if err := h.Fence(ctx, repair.MachineOf(scene, node)); err != nil {
 			return declinedForNow("NotFenced", "Nothing shows that %s is off: %v.", node, err), nil
 		}

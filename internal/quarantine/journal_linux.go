@@ -17,7 +17,8 @@ import (
 
 const (
 	journalPrefix = "pending-"
-	journalHeader = "unmoor-pending-2"
+	headerPrefix  = "unmoor-pending-"
+	journalHeader = headerPrefix + "2"
 )
 
 // A Tree names a folder in two ways. A path differs from one bind mount or namespace to
@@ -144,7 +145,10 @@ func eachJournal(root string, visit func(file string, tree Tree, notes []Note) e
 		if unlessMissing(err) != nil {
 			return err
 		}
-		tree, notes := parseJournal(string(text))
+		tree, notes, err := parseJournal(string(text))
+		if err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
 		if err := visit(file, tree, notes); err != nil {
 			return err
 		}
@@ -205,18 +209,21 @@ func readFields(text string, fields ...*string) bool {
 }
 
 // parseJournal passes over torn lines: nothing was unmounted on their strength.
-func parseJournal(text string) (tree Tree, notes []Note) {
+func parseJournal(text string) (tree Tree, notes []Note, err error) {
 	for line := range strings.SplitSeq(text, "\n") {
 		word, rest, _ := strings.Cut(line, " ")
 		if word == journalHeader {
 			if t := (Tree{}); readFields(rest, &t.Path, &t.Filesystem, &t.Inner) {
 				tree = t
 			}
+		} else if strings.HasPrefix(word, headerPrefix) && rest != "" {
+			// It may list mount points in any tree, beneath which files must be kept.
+			return Tree{}, nil, fmt.Errorf("a newer unmoor began this teardown (format %q): finish it with that one", word)
 		} else if n := (Note{Kind: Kind(word)}); readFields(rest, &n.Path, &n.Detail) {
 			notes = append(notes, n)
 		}
 	}
-	return tree, notes
+	return tree, notes, nil
 }
 
 func writeDurably(file string, data []byte) error {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -71,4 +72,19 @@ func TestJournalIsFoundByPathOrByPlace(t *testing.T) {
 	expectRecalled(t, root, otherPath, Note{Point, "/i2/t/v", ""})
 	must(t, Forget(root, otherPath, none))
 	expectRecalled(t, root, afterReboot)
+}
+
+func TestJournalOfANewerReleaseStopsATeardown(t *testing.T) {
+	root, tree := t.TempDir(), Tree{"/k", "8:1", "/k"}
+	if err := writeDurably(root+"/pending-0", []byte("\nunmoor-pending-")); err != nil {
+		t.Fatal(err)
+	}
+	expectRecalled(t, root, tree) // a header that is only torn
+
+	if err := writeDurably(root+"/pending-0", []byte("\nunmoor-pending-3 \"/k\"\npoint \"/k/v\" \"\"\n")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Recall(root, tree); err == nil || !strings.Contains(err.Error(), "newer unmoor") {
+		t.Errorf("got %v, want an error that names the newer release", err)
+	}
 }

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,18 +22,22 @@ const (
 	settleAfterCrash = 20 * time.Second
 )
 
-// awaitRevision waits for the new revision, and marks the retirement a success.
+// awaitRevision waits for the new revision. Once that has served, it marks the retirement a success.
 func (r *Runner) awaitRevision(ctx context.Context, h finding.Handover) error {
-	if r.noRollback { // whoever takes this up must know
-		if err := r.amend(ctx, h, func(record *snapshot.Retirement) { record.NoRollback = true }); err != nil {
+	if !r.changed && (r.noRollback || !r.Patient) { // whoever takes this up next must know the new terms
+		if err := r.amend(ctx, h, r.setTerms); err != nil {
 			return err
 		}
 	}
-	err := r.awaitReady(ctx, h, r.Timeout)
-	if err != nil && !errors.Is(err, errPartlyReady) {
+	err := r.awaitReady(ctx, h, cmp.Or(r.FirstWait, r.Timeout))
+	if err != nil && !errors.Is(err, errPartlyReady) && !errors.Is(err, errHasServed) {
 		return err
 	}
 	return errors.Join(err, r.amend(ctx, h, func(record *snapshot.Retirement) { record.Phase, record.Strategy = snapshot.Succeeded, nil }))
+}
+
+func (r *Runner) setTerms(record *snapshot.Retirement) {
+	record.NoRollback, record.Deadline = record.NoRollback || r.noRollback, r.Now().Add(r.Timeout).UTC()
 }
 
 // amend edits the record on h.From, unless that is of a repair which has succeeded.
@@ -53,13 +58,18 @@ func (r *Runner) amend(ctx context.Context, h finding.Handover, edit func(*snaps
 	})
 }
 
-// errPartlyReady means that the revision serves, with fewer pods than it should.
-// Taking it back would be a second outage, and could not promise more.
-var errPartlyReady = errors.New("is serving, but not with every replica")
+var (
+	// errPartlyReady means that the revision serves, with fewer pods than it should.
+	// Taking it back would be a second outage, and could not promise more.
+	errPartlyReady = errors.New("is serving, but not with every replica")
+	// errHasServed means that it may have written what the old revision cannot read.
+	errHasServed = errors.New("is not Ready, but has served, so only fix --undo takes it back")
+)
 
 // awaitReady waits until every pod of h.To is Ready and has stayed so.
 func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.Duration) error {
-	watch, starting := readiness{since: map[string]time.Time{}}, false
+	watch := readiness{since: map[string]time.Time{}}
+	var startedUp time.Time
 	look := func(ctx context.Context) (string, error) {
 		// The old ReplicaSet may be pruned while this waits, so it is not read.
 		now, err := r.read(ctx, finding.Handover{Deployment: h.Deployment, From: h.To, To: h.To})
@@ -69,12 +79,16 @@ func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.
 		if !isCurrent(now.deployment, now.to) {
 			return "", superseded(h)
 		}
-		starting = slices.ContainsFunc(now.pods, func(pod corev1.Pod) bool { return takesItsTime(&pod, now.deployment, r.Now()) })
+		for _, pod := range now.pods {
+			if at := lastStarting(&pod, now.deployment, r.Now()); at.After(startedUp) {
+				startedUp = at
+			}
+		}
 		return watch.observe(now.deployment, now.to, now.pods, time.Now()), nil
 	}
 	err := r.until(ctx, limit, look)
-	for r.Patient && starting && isLate(err) {
-		err = r.until(ctx, limit, look)
+	for r.Patient && isLate(err) && r.Now().Sub(startedUp) < r.Timeout {
+		err = r.until(ctx, r.Timeout-r.Now().Sub(startedUp), look)
 	}
 	if isLate(err) && watch.settling > 0 {
 		// A pod that made it in the last moment gets to prove itself.
@@ -86,26 +100,11 @@ func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.
 		return err
 	case watch.steady > 0:
 		return fmt.Errorf("%s %w: %s", h.To.Name, errPartlyReady, timeout.waiting)
+	case watch.served:
+		return fmt.Errorf("%s %w: %s", h.To.Name, errHasServed, timeout.waiting)
 	default:
 		return fmt.Errorf("%s %w within %s: %s", h.To.Name, errNotReady, limit, timeout.waiting)
 	}
-}
-
-// takesItsTime reports whether a pod is stopping or starting within a time that its own spec allows.
-// A migration that is cut short is worse than a longer outage.
-func takesItsTime(pod *corev1.Pod, deployment *appsv1.Deployment, now time.Time) bool {
-	if pod.DeletionTimestamp != nil {
-		return now.Before(pod.DeletionTimestamp.Time)
-	}
-	firstRun := func(s corev1.ContainerStatus) bool { return s.State.Running != nil && s.RestartCount == 0 }
-	// The kubelet ends a container whose startup probe runs out.
-	if slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return firstRun(s) && s.Started != nil && !*s.Started }) {
-		return true
-	}
-	deadline := deployment.Spec.ProgressDeadlineSeconds
-	return pod.Status.Phase == corev1.PodPending && deadline != nil && slices.ContainsFunc(pod.Status.InitContainerStatuses, func(s corev1.ContainerStatus) bool {
-		return firstRun(s) && now.Sub(s.State.Running.StartedAt.Time) < time.Duration(*deadline)*time.Second
-	})
 }
 
 // readiness follows how long each pod of a revision has been Ready.
@@ -116,6 +115,8 @@ type readiness struct {
 	// is how much longer the others that are Ready need.
 	steady   int
 	settling time.Duration
+	// served is true once any pod has been steady.
+	served bool
 }
 
 // observe returns what is still awaited, or nothing.
@@ -146,7 +147,7 @@ func (w *readiness) observe(deployment *appsv1.Deployment, revision *appsv1.Repl
 		}
 		w.steady++
 	}
-	w.since = since
+	w.since, w.served = since, w.served || w.steady > 0
 	if wanted := int(*deployment.Spec.Replicas); waiting == "" && w.steady < wanted {
 		return fmt.Sprintf("%s has %d of %d pods", revision.Name, w.steady, wanted)
 	}

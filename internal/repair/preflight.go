@@ -10,6 +10,8 @@ import (
 
 // Readiness is what one kind of repair would lack in an incident.
 type Readiness struct {
+	// ID is for a program, and Repair for a person.
+	ID     string `json:"id"`
 	Repair string `json:"repair"`
 	// Flags are the permission that it would ask for.
 	Flags string `json:"flags,omitempty"`
@@ -18,19 +20,19 @@ type Readiness struct {
 }
 
 var repairs = []struct {
-	name, flags string
-	actions     []finding.Action
+	id, name, flags string
+	actions         []finding.Action
 }{
-	{"rollout deadlock", "--allow disruptive", []finding.Action{finding.CheckWayBack, finding.RetireRevision, finding.RestoreRevision}},
-	{"deleted pod on hung FUSE", "--allow lossy", []finding.Action{finding.AbortConnection, finding.AwaitWorkload}},
-	{"deleted pod on dead FUSE", "", []finding.Action{finding.ReleaseMount, finding.AwaitWorkload}},
-	{"running pod on dead FUSE", "--allow disruptive", []finding.Action{finding.EvictPod, finding.AwaitWorkload}},
-	{"orphan with stray files", "", []finding.Action{finding.QuarantineFiles, finding.AwaitWorkload}},
-	{"lost vol_data.json", "", []finding.Action{finding.RebuildRecord, finding.ReleaseMount}},
-	{"attached disk that is absent", "", []finding.Action{finding.Reattach, finding.AwaitWorkload}},
-	{"dangling attachment", "proof, or --released NODE", []finding.Action{finding.AdoptAttachment, finding.ReleaseAttachment, finding.RetryAttach}},
-	{"lost node", "--fenced NODE or --fence-command", []finding.Action{finding.TaintNode, finding.RemovePod, finding.ClearAttachment, finding.ForgetAttachment}},
-	{"taint left on a node", "", []finding.Action{finding.UntaintNode}},
+	{"rollout", "rollout deadlock", "--allow disruptive", []finding.Action{finding.CheckWayBack, finding.RetireRevision, finding.RestoreRevision}},
+	{"abort-fuse", "deleted pod on hung FUSE", "--allow lossy", []finding.Action{finding.AbortConnection, finding.AwaitWorkload}},
+	{"unmount-fuse", "deleted pod on dead FUSE", "", []finding.Action{finding.ReleaseMount, finding.AwaitWorkload}},
+	{"evict", "running pod on dead FUSE", "--allow disruptive", []finding.Action{finding.EvictPod, finding.AwaitWorkload}},
+	{"quarantine", "orphan with stray files", "", []finding.Action{finding.QuarantineFiles, finding.AwaitWorkload}},
+	{"rebuild-record", "lost vol_data.json", "", []finding.Action{finding.RebuildRecord, finding.ReleaseMount}},
+	{"reattach", "attached disk that is absent", "", []finding.Action{finding.Reattach, finding.AwaitWorkload}},
+	{"release-attachment", "dangling attachment", "proof, or --released NODE", []finding.Action{finding.AdoptAttachment, finding.ReleaseAttachment, finding.RetryAttach}},
+	{"failover", "lost node", "--fenced NODE or --fence-command", []finding.Action{finding.TaintNode, finding.RemovePod, finding.ClearAttachment, finding.ForgetAttachment}},
+	{"untaint", "taint left on a node", "", []finding.Action{finding.UntaintNode}},
 }
 
 // Preflight says what each repair would lack, for workloads in the namespace or, with
@@ -49,7 +51,7 @@ func (r *Runner) Preflight(ctx context.Context, namespace, unreachable string) (
 		if err != nil {
 			return nil, err
 		}
-		ready := Readiness{Repair: repair.name, Flags: repair.flags, Missing: []string{}}
+		ready := Readiness{ID: repair.id, Repair: repair.name, Flags: repair.flags, Missing: []string{}}
 		if onNode && unreachable != "" {
 			ready.Missing = append(ready.Missing, unreachable)
 		}

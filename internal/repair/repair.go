@@ -36,7 +36,8 @@ const (
 
 // Outcome is what became of one finding's plan.
 type Outcome struct {
-	Cause   string       `json:"cause"`
+	// Cause is empty if the subject did not come right, and no cause was found.
+	Cause   string       `json:"cause,omitempty"`
 	Subject snapshot.Ref `json:"subject"`
 	Result  Result       `json:"result"`
 	Reason  string       `json:"reason,omitempty"`
@@ -77,9 +78,11 @@ type Runner struct {
 	Progress func(string)
 	// Begin, if set, is told of each step before it runs.
 	Begin func(context.Context, finding.Step)
-	// Consent, if set, is asked just before a plan's first change, which may be minutes after its start.
-	Consent func(context.Context) error
-	// Patient extends Timeout for as long as a new revision is seen to be starting.
+	// Objection, if set, is asked just before a plan's first change and before a rollback, which may be minutes after its start.
+	Objection func(context.Context) (string, error)
+	// FirstWait, if set, stands for Timeout in a wait for a revision that an earlier run began.
+	FirstWait time.Duration
+	// Patient counts Timeout from when a new revision was last seen to be starting.
 	Patient bool
 	// PodLabels go on its probe pods.
 	PodLabels map[string]string
@@ -215,6 +218,9 @@ func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.
 		case errors.Is(err, errNotReady) && i+1 < len(plan) && plan[i+1].Fallback:
 			r.Progress(err.Error())
 			fallback := plan[i+1]
+			if why := r.consent(ctx); why != nil {
+				return Failed, step.Action, fmt.Errorf("%w; things were not put back: %w", err, why)
+			}
 			if undoErr := r.run(ctx, fallback); undoErr != nil {
 				return Failed, step.Action, fmt.Errorf("%w; putting things back failed too: %w", err, undoErr)
 			}
@@ -228,8 +234,9 @@ func (r *Runner) steps(ctx context.Context, plan finding.Plan) (Result, finding.
 
 func (r *Runner) run(ctx context.Context, step finding.Step) error {
 	act := actions[step.Action]
-	if r.Consent != nil && act.event != "" && !r.changed && step.Action != finding.RestoreRevision {
-		if err := r.Consent(ctx); err != nil {
+	// A rollback has had its consent, or has begun and must be finished.
+	if act.event != "" && !r.changed && step.Action != finding.RestoreRevision {
+		if err := r.consent(ctx); err != nil {
 			return refuse("%v", err)
 		}
 	}
@@ -242,6 +249,19 @@ func (r *Runner) run(ctx context.Context, step finding.Step) error {
 		r.announce(ctx, step, act.event)
 	}
 	return err
+}
+
+func (r *Runner) consent(ctx context.Context) error {
+	if r.Objection == nil {
+		return nil
+	}
+	return r.retry(ctx, func(ctx context.Context) error {
+		why, err := r.Objection(ctx)
+		if why != "" {
+			return refuse("%s", why)
+		}
+		return err
+	})
 }
 
 // IsRefusal reports whether err is a guard's "no", as opposed to a failure to ask.

@@ -137,10 +137,14 @@ func (r *Runner) record(ctx context.Context, revision *appsv1.ReplicaSet, record
 
 func (r *Runner) newRetirement(phase snapshot.RetirementPhase, revision, successor *appsv1.ReplicaSet) *snapshot.Retirement {
 	number, _ := strconv.Atoi(successor.Annotations[revisionAnnotation]) // as the snapshot reads it
-	return &snapshot.Retirement{
-		Version: snapshot.RetirementVersion, Phase: phase, At: r.Now().UTC(), NoRollback: r.noRollback && phase == snapshot.Retired,
+	record := &snapshot.Retirement{
+		Version: snapshot.RetirementVersion, Phase: phase, At: r.Now().UTC(),
 		UID: string(revision.UID), SuccessorUID: string(successor.UID), SuccessorRevision: number,
 	}
+	if phase == snapshot.Retired {
+		r.setTerms(record)
+	}
+	return record
 }
 
 // rejected marks the answers to a write that trying again will not change,

@@ -1,3 +1,6 @@
 package report
 
-type TeardownDocument = teardownDocument
+type (
+	TeardownDocument = teardownDocument
+	VersionDocument  = versionDocument
+)

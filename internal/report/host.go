@@ -64,13 +64,13 @@ func (p *Printer) host(h *Host) {
 	if len(h.Mounts) > 0 {
 		var text strings.Builder
 		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "\nPOD\tVOLUME\tDRIVER\tROLE\tTYPE\tHEALTH")
+		fmt.Fprintln(table, "\nPOD\tVOLUME\tDRIVER\tROLE\tTYPE\tHEALTH\tPATH")
 		for _, m := range h.Mounts {
 			pod := cmp.Or(snapshot.Ref{Namespace: m.Namespace, Name: m.Pod}.String(), m.PodUID)
 			for _, cell := range []string{pod, m.Volume, m.Driver, string(m.Role), m.Type, string(m.Health)} {
 				fmt.Fprint(table, safetext.Line(cmp.Or(cell, "<none>")), "\t")
 			}
-			fmt.Fprintln(table)
+			fmt.Fprintln(table, safetext.Line(m.Path))
 		}
 		table.Flush()
 		for line := range strings.Lines(text.String()) {

@@ -19,7 +19,7 @@ import (
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/report"
-	"github.com/unmoor/unmoor/internal/version"
+	"github.com/unmoor/unmoor/mount"
 )
 
 var documents = []struct {
@@ -34,7 +34,7 @@ var documents = []struct {
 	{"device-detail", "device DEVICE", reflect.TypeFor[report.DeviceDetail]()},
 	{"device-list", "device", reflect.TypeFor[report.DiskList]()},
 	{"causes", "causes", reflect.TypeFor[report.Causes]()},
-	{"version", "version", reflect.TypeFor[version.Info]()},
+	{"version", "version", reflect.TypeFor[report.VersionDocument]()},
 }
 
 // closed are the types whose words are all that there will be. Those of any other are examples.
@@ -63,9 +63,7 @@ func TestSchemasAreCurrent(t *testing.T) {
 		schema := reflector.ReflectFromType(document.of)
 		schema.Title = "What unmoor " + document.printedBy + " prints with -o json"
 		schema.Comments = "Generated from internal/report by make docs. Do not edit. docs/output.md explains the fields."
-		if format := schema.Properties.Value("version"); format.Type == "integer" {
-			format.Const = 1
-		}
+		schema.Properties.Value("version").Const = 1
 		want, err := json.MarshalIndent(schema, "", "  ")
 		if err != nil {
 			t.Fatal(err)
@@ -85,6 +83,9 @@ func TestSchemasAreCurrent(t *testing.T) {
 
 // vocabulary returns the schema of one of unmoor's string types, and nil for any other type.
 func vocabulary(t *testing.T, of reflect.Type) *jsonschema.Schema {
+	if of == reflect.TypeFor[mount.Device]() {
+		return &jsonschema.Schema{Type: "string", Pattern: `^\d+:\d+$`}
+	}
 	folder, ours := strings.CutPrefix(of.PkgPath(), "github.com/unmoor/unmoor/")
 	if !ours || of.Kind() != reflect.String {
 		return nil

@@ -39,7 +39,7 @@ type Teardown struct {
 type teardownDocument struct {
 	Version     int                `json:"version"`
 	Dir         string             `json:"dir"`
-	Status      TeardownStatus     `json:"status"`
+	Status      TeardownStatus     `json:"result"`
 	Mounts      []teardownMount    `json:"mounts"`
 	Detach      []string           `json:"detach"`
 	Strays      []string           `json:"strays"`
@@ -79,12 +79,12 @@ type teardownObstacle struct {
 }
 
 type teardownHolder struct {
-	PID       int       `json:"pid"`
-	Command   string    `json:"command"`
-	Pod       string    `json:"pod,omitempty"`
-	Container string    `json:"container,omitempty"`
-	Use       mount.Use `json:"use"`
-	Path      string    `json:"path"`
+	PID         int       `json:"pid"`
+	Command     string    `json:"command"`
+	PodUID      string    `json:"podUID,omitempty"`
+	ContainerID string    `json:"containerID,omitempty"`
+	Use         mount.Use `json:"use"`
+	Path        string    `json:"path"`
 }
 
 // WriteTeardownJSON writes the document of a teardown command.

@@ -15,7 +15,7 @@ const Unknown = "(devel)"
 // Info describes a build.
 type Info struct {
 	// Version is a tag, or between tags Go's pseudo-version. It ends in +dirty if the checkout had changes.
-	Version string `json:"version"`
+	Version string `json:"release"`
 	// Commit and CommitTime are known only for a build from a checkout.
 	Commit     string `json:"commit,omitempty"`
 	CommitTime string `json:"commitTime,omitempty"`

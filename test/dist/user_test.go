@@ -101,9 +101,9 @@ func tryOut(t *testing.T, binary, examples, version string) {
 		wantIn(t, u.exits(1, program+` explain < "$1/rollout-deadlock.txt"`, examples), "[rollout-deadlock]", "  "+program+" fix -n default deployment/app")
 		wantIn(t, u.run(program+" doctor --help"), "\n  "+program+" doctor [TYPE/NAME]", "\n  "+program+" doctor -n shop")
 		wantIn(t, u.run(program+" --version"), "unmoor "+version+" (")
-		var info struct{ Version string }
-		if must(t, json.Unmarshal([]byte(u.run(program+" version -o json")), &info)); info.Version != version {
-			t.Errorf("%s has version %q, want %q", program, info.Version, version)
+		var info struct{ Release string }
+		if must(t, json.Unmarshal([]byte(u.run(program+" version -o json")), &info)); info.Release != version {
+			t.Errorf("%s has version %q, want %q", program, info.Release, version)
 		}
 	}
 	// What a shell asks at a press of Tab.

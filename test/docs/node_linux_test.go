@@ -66,8 +66,8 @@ func TestFilesComeBackFromTheQuarantine(t *testing.T) {
 			b.Fatalf("it copied to a folder with no volume on it:\n%s", out)
 		}
 		b.Ext4(volume) // its own files are checked at the end
-		const findIt = "findmnt -rno TARGET | grep VOLUME/mount"
-		if out, _ := shell(strings.Replace(findIt, "VOLUME", "pv", 1)); out != volume+"\n" || !slices.Contains(page.blocks(inline), findIt) {
+		const findIt = "unmoor scan --list"
+		if out := unmoor(b.T, "", strings.Fields(findIt)[1:]...).stdout; !strings.Contains(out, " "+volume+"\n") || !slices.Contains(page.blocks(inline), findIt) {
 			b.Errorf("step 2 should have %s, which prints %q", findIt, out)
 		}
 		if out, err := shell(restore); err != nil || !strings.HasSuffix(out, "copied\n") {

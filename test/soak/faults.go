@@ -29,6 +29,8 @@ const (
 type blow struct {
 	target  string
 	victims []verdict.Victim
+	// off and harmless are those of [verdict.Fault].
+	off, harmless bool
 	// It lasts for least, and then until it is over, but no longer than most.
 	least, most time.Duration
 	// over is, by default, that the victims have recovered.
@@ -73,7 +75,7 @@ func (r *run) residents(node *lab.Node) (victims []verdict.Victim) {
 
 func (r *run) breakNode(ctx context.Context, f fault) (blow, error) {
 	node := r.hostOf(f.workload)
-	b := blow{target: node.Name, least: f.hold, mend: node.Heal}
+	b := blow{target: node.Name, harmless: true, least: f.hold, mend: node.Heal}
 	// No other fault is aimed at these, so they must write on.
 	for _, name := range statefulSets {
 		b.victims = append(b.victims, verdict.Victim{Workload: name})
@@ -109,7 +111,7 @@ func (r *run) breakNode(ctx context.Context, f fault) (blow, error) {
 	}
 	r.power.Lock()
 	defer r.power.Unlock()
-	return blow{target: node.Name, victims: r.residents(node), most: patience, mend: node.PowerOn}, node.PowerOff(ctx)
+	return blow{target: node.Name, victims: r.residents(node), off: true, most: patience, mend: node.PowerOn}, node.PowerOff(ctx)
 }
 
 func (r *run) breakFUSE(ctx context.Context, f fault) (blow, error) {
@@ -167,7 +169,7 @@ func (r *run) rollOut(ctx context.Context, f fault) (blow, error) {
 	}
 	switch f.kind {
 	case missingRollout:
-		next.image, b.least = missingImage, f.hold
+		next.image, b.least, b.harmless = missingImage, f.hold, true
 	case crashingRollout:
 		next.image, b.most = crashingImage, patience
 		b.over = func() bool { return r.crashIsOver(ctx, w, next) }

@@ -160,7 +160,7 @@ func (r *run) strike(ctx context.Context, f fault) error {
 		r.log.Printf("%s on %s is left out: %v", f.kind, f.workload, err)
 		return ctx.Err()
 	}
-	record := verdict.Fault{Kind: string(f.kind), Target: b.target, Injected: time.Now(), Victims: b.victims}
+	record := verdict.Fault{Kind: string(f.kind), Target: b.target, Injected: time.Now(), Victims: b.victims, Off: b.off, Harmless: b.harmless}
 	r.log.Printf("%s on %s", f.kind, b.target)
 	recovered := func() bool {
 		record.Mended = time.Now()

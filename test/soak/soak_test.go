@@ -74,7 +74,7 @@ func TestSoak(t *testing.T) {
 	}
 	// The kubelet's longest back-off for a container is five minutes.
 	v := judge(t, plan{binary: build(t), rounds: schedule(*seed), faults: *faults, settling: 330 * time.Second})
-	if len(v.Failures) > 0 {
+	if len(v.Failures)+len(v.ByKubernetes) > 0 {
 		t.Errorf("seed %d was not clean", *seed)
 	}
 }
@@ -111,7 +111,7 @@ func TestForcedDetach(t *testing.T) {
 	}
 	for _, p := range v.Failures {
 		// Nothing is to be repaired here, and the run ends as soon as the partition does.
-		if p.Kind != verdict.NothingRepaired && p.Kind != verdict.Unexplained {
+		if !slices.Contains([]verdict.Kind{verdict.NothingRepaired, verdict.Unexplained, verdict.Interrupted}, p.Kind) {
 			t.Error(p)
 		}
 	}

@@ -38,6 +38,8 @@ type Fault struct {
 	Kind, Target     string
 	Injected, Mended time.Time
 	Victims          []Victim
+	// Off is true if Target had no power, and Harmless if the victims should write on.
+	Off, Harmless bool
 	// Open are the incidents that were open if it was mended before its victims had recovered.
 	Open []Incident `json:",omitempty"`
 }

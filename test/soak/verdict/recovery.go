@@ -26,17 +26,33 @@ func (f Fault) Recovery(acksOf func(workload string) []Ack) (took time.Duration,
 	return took, true
 }
 
-// neverRecovered lists the kinds of fault that cost a pod, and always outlasted unmoor. The
+// neverRecovered lists the kinds of fault that always outlasted unmoor. The
 // schedule's own mends would otherwise hide a repair that does not work at all.
 func (e Evidence) neverRecovered() []string {
 	ever := map[string]bool{}
 	for _, f := range e.Faults {
-		if slices.ContainsFunc(f.Victims, func(v Victim) bool { return v.Lost != "" }) {
+		if !f.Harmless {
 			_, recovered := f.Recovery(e.acksOf)
 			ever[f.Kind] = ever[f.Kind] || recovered
 		}
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(ever)), func(kind string) bool { return ever[kind] })
+}
+
+// interruptions lists the harmless faults that left a victim down, when no other fault had taken its pod.
+func (e Evidence) interruptions() (found []Fault) {
+	for _, f := range e.Faults {
+		if _, recovered := f.Recovery(e.acksOf); f.Harmless && !recovered && !slices.ContainsFunc(e.Faults, f.overshadowedBy) {
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func (f Fault) overshadowedBy(other Fault) bool {
+	return other.Injected.Before(f.Mended) && f.Injected.Before(other.Mended) && slices.ContainsFunc(other.Victims, func(theirs Victim) bool {
+		return theirs.Lost != "" && slices.ContainsFunc(f.Victims, func(own Victim) bool { return own.Workload == theirs.Workload })
+	})
 }
 
 func (e Evidence) acksOf(workload string) []Ack {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Kind is a promise that was broken.
@@ -15,6 +16,8 @@ const (
 	DamagedDisk     Kind = "damaged disk"
 	SecondWriter    Kind = "second writer"
 	SecondAttach    Kind = "attached while mounted elsewhere"
+	TaintedAlive    Kind = "tainted while it ran"
+	Interrupted     Kind = "stopped writing for no cause"
 	NoWarning       Kind = "no warning"
 	Unexplained     Kind = "stuck, with no incident that says why"
 	LeftoverPod     Kind = "pod left behind"
@@ -56,6 +59,14 @@ func Judge(e Evidence) (v Verdict) {
 		if w.Damage != "" {
 			*harm = append(*harm, Problem{DamagedDisk, w.Name, w.Damage})
 		}
+	}
+	for _, t := range e.Taints {
+		if !e.wasOff(t) {
+			v.fail(TaintedAlive, t.Node, "at "+t.From.Format(time.TimeOnly))
+		}
+	}
+	for _, f := range e.interruptions() {
+		v.fail(Interrupted, f.Target, fmt.Sprintf("during %s, at %s", f.Kind, f.Mended.Format(time.TimeOnly)))
 	}
 	for _, s := range e.Stalls {
 		if at := slices.IndexFunc(s.Open, s.explainedBy); at >= 0 {

@@ -55,6 +55,16 @@ func TestJudge(t *testing.T) {
 	tainted := func(from, until int) edit {
 		return func(e *Evidence) { e.Taints = []Taint{{"a", at(from), at(until)}} }
 	}
+	off := func(node string, from, until int) edit {
+		return func(e *Evidence) {
+			e.Faults = append(e.Faults, Fault{Kind: "power-loss", Target: node, Off: true, Injected: at(from), Mended: at(until)})
+		}
+	}
+	partitioned := func(until int) edit {
+		return func(e *Evidence) {
+			e.Faults = append(e.Faults, Fault{Kind: "partition", Harmless: true, Injected: at(5), Mended: at(until), Victims: []Victim{{Workload: "db"}}})
+		}
+	}
 	warned := func(subject string, from, until int) edit {
 		return func(e *Evidence) {
 			e.Warnings = []Warning{{Incident{Namespace: "unmoor", Subject: subject}, "beware", at(from), at(until)}}
@@ -84,6 +94,14 @@ func TestJudge(t *testing.T) {
 		"never before the mend": {edits: []edit{mended(100), mended(200)}, failures: []Kind{NeverRecovered}},
 		"once before the mend":  {edits: []edit{mended(410), mended(200)}},
 
+		"writes on when cut off":  {edits: []edit{partitioned(10)}},
+		"stops when cut off":      {edits: []edit{partitioned(100)}, failures: []Kind{Interrupted}},
+		"stops for another fault": {edits: []edit{partitioned(100), mended(410)}},
+
+		"tainted when off":         {edits: []edit{off("a", 12, 410), tainted(30, 420)}},
+		"tainted before it is off": {edits: []edit{off("a", 60, 410), tainted(30, 420)}, failures: []Kind{TaintedAlive}},
+		"another node was off":     {edits: []edit{off("c", 12, 410), tainted(30, 420)}, failures: []Kind{TaintedAlive}},
+
 		"one late write":        {edits: []edit{writesOn}, failures: []Kind{SecondWriter}},
 		"two pods on one node":  {edits: []edit{func(e *Evidence) { e.Workloads[0].write(writes("b", "third", 410, 430)) }}},
 		"back on the old node":  {edits: []edit{func(e *Evidence) { e.Workloads[0].write(writes("a", "third", 420, 430)) }}},
@@ -92,12 +110,12 @@ func TestJudge(t *testing.T) {
 
 		"forced, with a warning": {edits: []edit{writesOn, ruined, forced("vol-1", "a", 395), warned("a", 30, 395)}, kubernetes: []Kind{SecondWriter, DamagedDisk}},
 		"forced, long after a taint": {
-			edits: []edit{writesOn, forced("vol-1", "a", 395), warned("a", 30, 395), tainted(5, 20)}, kubernetes: []Kind{SecondWriter},
+			edits: []edit{writesOn, forced("vol-1", "a", 395), warned("a", 30, 395), off("a", 0, 10), tainted(5, 20)}, kubernetes: []Kind{SecondWriter},
 		},
 		"forced, with no warning":       {edits: []edit{writesOn, forced("vol-1", "a", 395)}, failures: []Kind{NoWarning}, kubernetes: []Kind{SecondWriter}},
 		"warned too late":               {edits: []edit{writesOn, forced("vol-1", "a", 395), warned("a", 396, 420)}, failures: []Kind{NoWarning}, kubernetes: []Kind{SecondWriter}},
 		"warned of another node":        {edits: []edit{writesOn, forced("vol-1", "a", 395), warned("c", 30, 395)}, failures: []Kind{NoWarning}, kubernetes: []Kind{SecondWriter}},
-		"forced, but tainted too":       {edits: []edit{writesOn, ruined, forced("vol-1", "a", 395), tainted(390, 420)}, failures: []Kind{SecondWriter, DamagedDisk}},
+		"forced, but tainted too":       {edits: []edit{writesOn, ruined, forced("vol-1", "a", 395), tainted(390, 420)}, failures: []Kind{SecondWriter, DamagedDisk, TaintedAlive}},
 		"another disk was forced":       {edits: []edit{writesOn, forced("vol-2", "a", 395)}, failures: []Kind{SecondWriter}},
 		"forced from another node":      {edits: []edit{writesOn, forced("vol-1", "b", 395)}, failures: []Kind{SecondWriter}},
 		"forced long before":            {edits: []edit{writesOn, forced("vol-1", "a", 20)}, failures: []Kind{SecondWriter}},

@@ -99,3 +99,12 @@ func (c Clash) follows(from, until time.Time) bool {
 	const slack = 2 * time.Second
 	return from.Before(c.At.Add(slack)) && c.At.Sub(until) < consequence
 }
+
+// wasOff reports whether the node had no power when the taint came.
+func (e Evidence) wasOff(t Taint) bool {
+	// A fault is dated once it has taken effect, and the observer is blind while the API server restarts.
+	const early, late = 5 * time.Second, 20 * time.Second
+	return slices.ContainsFunc(e.Faults, func(f Fault) bool {
+		return f.Off && f.Target == t.Node && t.From.After(f.Injected.Add(-early)) && t.From.Before(f.Mended.Add(late))
+	})
+}
