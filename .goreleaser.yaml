@@ -26,7 +26,10 @@ archives:
       - src: LICENSE
         info: &document {owner: root, group: root, mode: 0644, mtime: "{{ .CommitDate }}"}
       - {src: README.md, info: *document}
+      - {src: SECURITY.md, info: *document}
+      - {src: CONTRIBUTING.md, info: *document}
       - {src: docs/*.md, info: *document}
+      - {src: docs/schemas/*.json, info: *document}
       - {src: examples/*.txt, info: *document}
       - {src: examples/*.yaml, info: *document}
       - src: examples/fence/*.sh

@@ -152,7 +152,7 @@ func (want capturedMachine) check(t *testing.T, root string) {
 	blocks := resolveCaptured(t, m, root)
 	for name, b := range blocks {
 		var got []string
-		for _, d := range m.Beneath(b.Number) {
+		for _, d := range m.DisksByNumber(b.Number) {
 			got = append(got, d.Name)
 		}
 		if slices.Sort(got); !slices.Equal(got, want.disksOf(name)) {

@@ -24,7 +24,7 @@ type Options struct {
 	Root string
 }
 
-// A Machine is one look at a machine's disks. Its methods do no I/O, and it
+// A Machine is one look at a machine's disks. Only [Machine.Usage] does I/O, and a Machine
 // survives encoding as JSON or gob, so it can be read in one place and asked in another.
 type Machine struct {
 	Disks []*Disk `json:"disks"`
@@ -50,10 +50,10 @@ type Staging struct {
 	Number mount.Device `json:"number"`
 }
 
-// Beneath returns the disks that the device of that number is, or lies on.
-func (m *Machine) Beneath(number mount.Device) []*Disk { return m.disksWith(numbered(number)) }
+// DisksByNumber returns the disks that the device of that number is, or lies on.
+func (m *Machine) DisksByNumber(number mount.Device) []*Disk { return m.disksWith(numbered(number)) }
 
-// DisksOf is Beneath for a device of this machine, and also works in a copy that lacks the numbers.
+// DisksOf is [Machine.DisksByNumber] for a device of this machine, and also works in a copy that lacks the numbers.
 func (m *Machine) DisksOf(b Block) []*Disk {
 	return m.disksWith(func(other Block) bool { return other.Name == b.Name })
 }

@@ -88,7 +88,7 @@ func (m *Machine) findStaged(v Volume, a *Answer) {
 	case len(numbers) > 1:
 		a.Verdict = Ambiguous
 	case last.Path != "":
-		a.Verdict, a.Device, a.Disk = Slot, last.Path, oneDisk(m.Beneath(last.Number))
+		a.Verdict, a.Device, a.Disk = Slot, last.Path, oneDisk(m.DisksByNumber(last.Number))
 	}
 }
 

@@ -13,11 +13,11 @@ import (
 // InUse is the answer to whether anything uses a disk.
 type InUse string
 
-// The answers. Only No permits taking the disk away.
+// The answers. Only InUseNo permits taking the disk away.
 const (
-	Yes     InUse = "yes"
-	No      InUse = "no"
-	Unclear InUse = "unknown"
+	InUseYes     InUse = "yes"
+	InUseNo      InUse = "no"
+	InUseUnknown InUse = "unknown"
 )
 
 // UserKind is a way of using a disk.
@@ -25,12 +25,12 @@ type UserKind string
 
 // The ways. More may be added.
 const (
-	Mounted    UserKind = "mount"
-	Held       UserKind = "holder"
-	Open       UserKind = "open"
-	Filesystem UserKind = "filesystem" // alive, though mounted nowhere
-	Swap       UserKind = "swap"
-	Claimed    UserKind = "claim" // the kernel has given it to something that does not show
+	UserMount      UserKind = "mount"
+	UserHolder     UserKind = "holder"
+	UserOpen       UserKind = "open"
+	UserFilesystem UserKind = "filesystem" // alive, though mounted nowhere
+	UserSwap       UserKind = "swap"
+	UserExclusive  UserKind = "exclusive" // the kernel has given it to something that does not show
 )
 
 // A User is one thing that uses a disk.
@@ -49,13 +49,13 @@ type User struct {
 type Usage struct {
 	InUse InUse  `json:"inUse"`
 	Users []User `json:"users"`
-	// Unseen says what keeps the answer from being No.
+	// Unseen says what keeps the answer from being InUseNo.
 	Unseen []string `json:"unseen,omitempty"`
 }
 
 // Usage finds what uses each of the disks, and returns the answers in the same order.
 //
-// The answer is No only if everything could be seen and the kernel then grants an exclusive,
+// The answer is InUseNo only if everything could be seen and the kernel then grants an exclusive,
 // read-only open. That open is made only on a disk with no other sign of use, since a mount
 // or mkfs that begins in the same instant would find the disk busy.
 //
@@ -89,7 +89,7 @@ func copiedUsage(d *Disk) Usage {
 	u := Usage{Unseen: []string{"mounts and processes: this is a copied tree, and not the running machine"}}
 	for _, b := range d.Above {
 		if b.Kind != kindPartition {
-			u.Users = append(u.Users, User{Kind: Held, Device: d.Path, Path: b.Path, Text: b.Path + " lies on " + d.Path})
+			u.Users = append(u.Users, User{Kind: UserHolder, Device: d.Path, Path: b.Path, Text: b.Path + " lies on " + d.Path})
 		}
 	}
 	return u
@@ -98,16 +98,16 @@ func copiedUsage(d *Disk) Usage {
 func (u *Usage) conclude() {
 	switch {
 	case len(u.Users) > 0:
-		u.InUse = Yes
+		u.InUse = InUseYes
 	case len(u.Unseen) > 0:
-		u.InUse, u.Users = Unclear, []User{}
+		u.InUse, u.Users = InUseUnknown, []User{}
 	default:
-		u.InUse, u.Users = No, []User{}
+		u.InUse, u.Users = InUseNo, []User{}
 	}
 }
 
 // bootID tells this machine from any other, and from itself before a reboot.
 func bootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, no answer is No
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it, no answer is InUseNo
 	return strings.TrimSpace(string(id))
 }

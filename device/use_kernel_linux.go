@@ -55,7 +55,7 @@ func (c *census) findHolders() {
 				if i := slices.IndexFunc(family, func(b Block) bool { return b.Name == h.Name() }); i >= 0 {
 					holder = family[i].Path
 				}
-				c.use(b.Number, User{Kind: Held, Path: holder}, "is held by "+holder)
+				c.use(b.Number, User{Kind: UserHolder, Path: holder}, "is held by "+holder)
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (c *census) findLoops() {
 		case q.Err != nil:
 			c.miss(fmt.Sprintf("what %s lies on: %v", q.Node, q.Err))
 		default:
-			c.use(blockdev.Number(q.Info.Rdevice), User{Kind: Held, Path: q.Node}, "is held by "+q.Node+", attached to "+q.Text)
+			c.use(blockdev.Number(q.Info.Rdevice), User{Kind: UserHolder, Path: q.Node}, "is held by "+q.Node+", attached to "+q.Text)
 		}
 	}
 }
@@ -84,7 +84,7 @@ func (c *census) findSwap() {
 	for line := range strings.Lines(string(swaps)) {
 		if fields := strings.Fields(line); len(fields) > 1 && fields[1] == "partition" {
 			if f, err := blockdev.Look(fields[0]); err == nil {
-				c.use(f.Block, User{Kind: Swap}, "is swap space")
+				c.use(f.Block, User{Kind: UserSwap}, "is swap space")
 			}
 		}
 	}
@@ -94,7 +94,7 @@ func (c *census) findSwap() {
 func (c *census) findFilesystems() {
 	for _, b := range slices.Concat(c.families...) {
 		if folder := blockdev.LiveFilesystem(b.Name); folder != "" && !c.mounted[b.Number] {
-			c.use(b.Number, User{Kind: Filesystem}, "has a live filesystem that no visible namespace has mounted ("+folder+")")
+			c.use(b.Number, User{Kind: UserFilesystem}, "has a live filesystem that no visible namespace has mounted ("+folder+")")
 		}
 	}
 }

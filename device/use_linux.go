@@ -22,7 +22,7 @@ type useReport struct {
 	Disk   int
 	Users  []User
 	Unseen []string
-	// Done is the last word on the disk. Without it, the answer cannot be No.
+	// Done is the last word on the disk. Without it, the answer cannot be "no".
 	Done bool
 }
 
@@ -58,14 +58,14 @@ func findUsers(ctx context.Context, disks []*Disk, usages []Usage) error {
 // nameLingerers adds the processes that keep an unmounted filesystem alive.
 func nameLingerers(ctx context.Context, family []Block, u *Usage) {
 	for _, b := range family {
-		if !slices.ContainsFunc(u.Users, func(user User) bool { return user.Kind == Filesystem && user.Device == b.Path }) {
+		if !slices.ContainsFunc(u.Users, func(user User) bool { return user.Kind == UserFilesystem && user.Device == b.Path }) {
 			continue
 		}
-		// It is in no table, so ask with an id that no mount has. The answer is Yes even if this fails.
+		// It is in no table, so ask with an id that no mount has. The answer is "yes" even if this fails.
 		found, _ := mount.Holders(ctx, []mount.Mount{{ID: -1, Device: b.Number, Root: "/"}})
 		for _, h := range found.Holders {
 			text := fmt.Sprintf("%s still uses %s in the filesystem on %s", processName(h.Process), h.Path, b.Path)
-			u.Users = append(u.Users, User{Kind: Filesystem, Device: b.Path, Process: h.Process, Text: text})
+			u.Users = append(u.Users, User{Kind: UserFilesystem, Device: b.Path, Process: h.Process, Text: text})
 		}
 	}
 }
@@ -83,7 +83,7 @@ type census struct {
 	advanced atomic.Bool
 
 	mu sync.Mutex
-	// open has the disks for which nothing rules No out yet.
+	// open has the disks for which nothing rules "no" out yet.
 	open    map[int]bool
 	told    map[User]bool
 	mounted map[mount.Device]bool
@@ -161,7 +161,7 @@ func (c *census) missFor(disk int, what string) {
 	c.send(useReport{Disk: disk, Unseen: []string{what}})
 }
 
-// askKernel claims the disk for an instant, but only if nothing else stands between it and No.
+// askKernel claims the disk for an instant, but only if nothing else stands between it and "no".
 func (c *census) askKernel(disk int) {
 	c.mu.Lock()
 	open := c.open[disk]
@@ -173,6 +173,6 @@ func (c *census) askKernel(disk int) {
 	if claimed, err := blockdev.Claimed(b.Number); err != nil {
 		c.missFor(disk, fmt.Sprintf("whether anything has claimed %s: %v", b.Path, err))
 	} else if claimed {
-		c.use(b.Number, User{Kind: Claimed}, "is claimed by something out of sight: the kernel refuses an exclusive open")
+		c.use(b.Number, User{Kind: UserExclusive}, "is claimed by something out of sight: the kernel refuses an exclusive open")
 	}
 }

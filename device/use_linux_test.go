@@ -102,7 +102,7 @@ func (d spareDisk) usage() device.Usage {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
 		u := d.usageOf(d.read())
 		disturbed := slices.ContainsFunc(u.Unseen, func(what string) bool { return strings.HasPrefix(what, "what /dev/loop") })
-		if u.InUse == device.Yes || !disturbed || time.Now().After(deadline) {
+		if u.InUse == device.InUseYes || !disturbed || time.Now().After(deadline) {
 			return u
 		}
 	}
@@ -114,61 +114,61 @@ func TestUsageFindsEachUser(t *testing.T) {
 		kind    device.UserKind
 		says    string
 	}{
-		"a mount": {spareDisk.mount, device.Mounted, "is mounted at"},
+		"a mount": {spareDisk.mount, device.UserMount, "is mounted at"},
 		"a container's mount": {func(d spareDisk) {
 			d.Container("private", "mount "+d.node+" v")
-		}, device.Mounted, "in the namespace of"},
+		}, device.UserMount, "in the namespace of"},
 		"a raw volume in a namespace that a bind keeps": {func(d spareDisk) {
 			// The kernel binds only a namespace that it numbered later, and each CPU has its own numbers.
 			d.Write("raw", "")
 			d.Write("ns", "")
 			d.sh(`for cpu in $(seq 0 $(($(nproc --all) - 1))); do taskset -c $cpu unshare --mount=ns mount --bind ` + d.alias() + ` raw && exit; done; exit 1`)
-		}, device.Mounted, "/ns keeps alive"},
+		}, device.UserMount, "/ns keeps alive"},
 		"a namespace that a descriptor keeps": {func(d spareDisk) {
 			container := d.Container("private", "mount "+d.node+" v")
 			d.Hold(fmt.Sprintf("exec 3</proc/%d/ns/mnt", container.PID))
 			container.Kill()
-		}, device.Mounted, ") keeps alive"},
+		}, device.UserMount, ") keeps alive"},
 		"a thread's own namespace": {func(d spareDisk) {
 			d.unshared(unix.CLONE_NEWNS, func() error { return unix.Mount(d.node, d.Path("v"), "ext4", 0, "") })
-		}, device.Mounted, "(pid 1) keeps alive"},
-		"a raw volume":                  {func(d spareDisk) { d.Bind(d.node, "raw") }, device.Mounted, "is bound at"},
-		"a covered raw volume":          {func(d spareDisk) { d.Bind(d.node, "pod/raw"); d.Tmpfs("pod") }, device.Mounted, "is bound at"},
-		"a raw volume from outside dev": {func(d spareDisk) { d.Bind(d.alias(), "raw") }, device.Mounted, "is bound at"},
+		}, device.UserMount, "(pid 1) keeps alive"},
+		"a raw volume":                  {func(d spareDisk) { d.Bind(d.node, "raw") }, device.UserMount, "is bound at"},
+		"a covered raw volume":          {func(d spareDisk) { d.Bind(d.node, "pod/raw"); d.Tmpfs("pod") }, device.UserMount, "is bound at"},
+		"a raw volume from outside dev": {func(d spareDisk) { d.Bind(d.alias(), "raw") }, device.UserMount, "is bound at"},
 		"a kubelet's loop device, with its bind gone": {func(d spareDisk) {
 			d.Bind(d.node, "raw")
 			d.Idle(d.Loop("raw"))
 			d.Must(unix.Unmount(d.Path("raw"), unix.MNT_DETACH))
-		}, device.Held, "is held by /dev/loop"},
+		}, device.UserHolder, "is held by /dev/loop"},
 		"a holder in sysfs": {func(d spareDisk) {
 			holders := "/sys/block/" + path.Base(d.node) + "/holders"
 			d.Tmpfs(holders)
 			d.Mkdir(holders + "/bcache0")
-		}, device.Held, "is held by /dev/bcache0"},
+		}, device.UserHolder, "is held by /dev/bcache0"},
 		"swap": {func(d spareDisk) {
 			// Real swap would take the whole machine's pages.
 			d.Write("swaps", "Filename\tType\tSize\tUsed\tPriority\n"+d.node+" partition\t65532\t0\t-2\n")
 			d.Bind("swaps", "/proc/swaps")
-		}, device.Swap, "is swap space"},
-		"open under a deleted name": {func(d spareDisk) { d.Hold("exec 3<" + d.alias() + "; rm alias") }, device.Open, "is open in sh"},
-		"an open partition":         {func(d spareDisk) { d.Cleanup(d.Hold("exec 3<" + d.partition()).Kill) }, device.Open, "p1 is open in sh"},
-		"a mapping":                 {func(d spareDisk) { d.Map(d.alias()) }, device.Open, "is mapped in"},
+		}, device.UserSwap, "is swap space"},
+		"open under a deleted name": {func(d spareDisk) { d.Hold("exec 3<" + d.alias() + "; rm alias") }, device.UserOpen, "is open in sh"},
+		"an open partition":         {func(d spareDisk) { d.Cleanup(d.Hold("exec 3<" + d.partition()).Kill) }, device.UserOpen, "p1 is open in sh"},
+		"a mapping":                 {func(d spareDisk) { d.Map(d.alias()) }, device.UserOpen, "is mapped in"},
 		"a thread's own descriptor": {func(d spareDisk) {
 			d.unshared(unix.CLONE_FILES, func() error {
 				_, err := unix.Open(d.node, unix.O_RDONLY, 0)
 				return err
 			})
-		}, device.Open, "is open in"},
+		}, device.UserOpen, "is open in"},
 		"a lazy unmount": {func(d spareDisk) {
 			d.mount()
 			d.Hold("exec 3<v/file")
 			d.Must(unix.Unmount(d.Path("v"), unix.MNT_DETACH))
-		}, device.Filesystem, "still uses /file"},
+		}, device.UserFilesystem, "still uses /file"},
 		"a claim out of sight": {func(d spareDisk) {
 			fd, err := unix.Open(d.node, unix.O_RDONLY|unix.O_EXCL|unix.O_CLOEXEC, 0)
 			d.Must(err)
 			d.Hide(fd)
-		}, device.Claimed, "refuses an exclusive open"},
+		}, device.UserExclusive, "refuses an exclusive open"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			mounttest.Run(t, func(b *mounttest.Box) {
@@ -177,7 +177,7 @@ func TestUsageFindsEachUser(t *testing.T) {
 				u := d.usage()
 				says := slices.ContainsFunc(u.Users, func(user device.User) bool { return strings.Contains(user.Text, c.says) })
 				other := slices.ContainsFunc(u.Users, func(user device.User) bool { return user.Kind != c.kind })
-				if u.InUse != device.Yes || !says || other {
+				if u.InUse != device.InUseYes || !says || other {
 					b.Errorf("got %+v, want only users of kind %s, and %q", u, c.kind, c.says)
 				}
 			})
@@ -196,11 +196,11 @@ func TestUsageIsNoOnceReleased(t *testing.T) {
 		b.Hold("exec 3<hung/data")
 		daemon.Hang()
 		holder := b.Hold("exec 3<" + d.node)
-		if u := d.usage(); u.InUse != device.Yes || u.Users[0].Process.PID != holder.PID {
+		if u := d.usage(); u.InUse != device.InUseYes || u.Users[0].Process.PID != holder.PID {
 			b.Fatalf("got %+v, want pid %d", u, holder.PID)
 		}
 		holder.Kill()
-		if u := d.usage(); u.InUse != device.No || u.Users == nil || len(u.Unseen) > 0 {
+		if u := d.usage(); u.InUse != device.InUseNo || u.Users == nil || len(u.Unseen) > 0 {
 			b.Errorf("got %+v, want no", u)
 		}
 		daemon.Kill()
@@ -267,7 +267,7 @@ func TestUsageIsUnknownUnlessAllWasSeen(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			mounttest.Run(t, func(b *mounttest.Box) {
-				if u := c.ask(newSpareDisk(b)); u.InUse != device.Unclear || !strings.Contains(strings.Join(u.Unseen, "\n"), c.says) {
+				if u := c.ask(newSpareDisk(b)); u.InUse != device.InUseUnknown || !strings.Contains(strings.Join(u.Unseen, "\n"), c.says) {
 					b.Errorf("got %+v, want unknown and %q", u, c.says)
 				}
 			})

@@ -97,7 +97,7 @@ func (c *census) searchSpace(s mountSpace) []pin {
 	served := slices.DeleteFunc(slices.Clone(s.table), func(m mount.Mount) bool { return !m.IsServed() })
 	for _, m := range s.table {
 		c.advanced.Store(true)
-		user := User{Kind: Mounted, Path: m.Point, Process: s.process}
+		user := User{Kind: UserMount, Path: m.Point, Process: s.process}
 		for _, number := range devicesOf(m) {
 			c.mounted[number] = true
 			c.use(number, user, "is mounted at "+m.Point+s.where)

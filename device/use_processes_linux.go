@@ -188,7 +188,7 @@ func (s *openerSearch) mappings(pid, tid int) error {
 func (s *openerSearch) report(pid int, number mount.Device, how string) {
 	if _, wanted := s.blocks[number]; wanted {
 		p := mount.Process(procfs.Describe(pid))
-		s.use(number, User{Kind: Open, Process: p}, how+processName(p))
+		s.use(number, User{Kind: UserOpen, Process: p}, how+processName(p))
 	}
 }
 

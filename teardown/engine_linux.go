@@ -90,7 +90,7 @@ func (e *engine) plan() error {
 	if err := e.guardHiddenUsers(s); err != nil {
 		return err
 	}
-	if plan.Detach, err = e.unlock(s); err != nil {
+	if plan.LoopDevices, err = e.unlock(s); err != nil {
 		return err
 	}
 	found, err := e.survey(s)

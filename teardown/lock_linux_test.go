@@ -44,7 +44,7 @@ func TestRawBlockLock(t *testing.T) {
 	detached := func(finish func(node, string)) func(node) {
 		return func(n node) {
 			device, attached := n.lock(n.rawVolume(lockPath))
-			if got := n.plan("tree").Detach; !slices.Equal(got, []string{device}) || !attached() {
+			if got := n.plan("tree").LoopDevices; !slices.Equal(got, []string{device}) || !attached() {
 				n.Errorf("the plan detaches %v, or has done so", got)
 			}
 			if finish(n, "tree"); attached() {
@@ -55,7 +55,7 @@ func TestRawBlockLock(t *testing.T) {
 	stays := func(n node, p string, use func(device string)) {
 		device, attached := n.lock(p)
 		use(device)
-		if got := n.plan("tree").Detach; len(got) > 0 {
+		if got := n.plan("tree").LoopDevices; len(got) > 0 {
 			n.Errorf("the plan detaches %v", got)
 		}
 		if o := n.refuses("tree", teardown.Busy, p); o.Related != device || !attached() {

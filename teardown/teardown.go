@@ -56,8 +56,8 @@ type Plan struct {
 	// Emptied are the points of those Mounts whose files will not outlast the teardown:
 	// a tmpfs, or in a removal, a mount whose source is in the folder.
 	Emptied []string
-	// Detach are idle loop devices with which a kubelet locked raw block volumes among Mounts.
-	Detach []string
+	// LoopDevices are idle loop devices with which a kubelet locked raw block volumes among Mounts.
+	LoopDevices []string
 	// Remove is unset if the plan only unmounts.
 	Remove bool
 	// Keep is [Options.Keep], with its symlinks resolved, and those symlinks that are in Dir.
@@ -99,6 +99,7 @@ func PlanRemove(ctx context.Context, dir string, opts Options) (*Plan, error) {
 
 // PlanUnmount is [PlanRemove] for a teardown that only unmounts. It deletes and moves
 // no file, and records the mount points, so that a later removal keeps what was under them.
+// The files of a tmpfs end with it: see [Plan.Emptied].
 func PlanUnmount(ctx context.Context, dir string, opts Options) (*Plan, error) {
 	if len(opts.Keep) > 0 {
 		return nil, errors.New("only a removal has paths to keep")

@@ -24,10 +24,10 @@ func AddToScheme(scheme *runtime.Scheme) error {
 
 // The conditions of an incident.
 const (
-	// Resolved is true once the trouble has gone, by whatever means.
-	Resolved = "Resolved"
-	// Healing is true while a repair is under way. Otherwise its reason says why none is.
-	Healing = "Healing"
+	// ConditionResolved is true once the trouble has gone, by whatever means.
+	ConditionResolved = "Resolved"
+	// ConditionHealing is true while a repair is under way. Otherwise its reason says why none is.
+	ConditionHealing = "Healing"
 )
 
 // A VolumeIncident is one trouble, from when it was found until some time after it has gone.

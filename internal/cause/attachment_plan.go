@@ -145,10 +145,10 @@ func (r release) inUse(s *check.Scene) (evidence string, idle bool) {
 	idle = verdict == device.Verified || verdict == device.Slot || verdict == device.Absent
 	for _, disk := range disks {
 		usage := host.Usage[disk.Name]
-		if usage.InUse == device.Yes {
+		if usage.InUse == device.InUseYes {
 			return usage.Users[0].Text, false
 		}
-		idle = idle && usage.InUse == device.No
+		idle = idle && usage.InUse == device.InUseNo
 	}
 	return "", idle
 }

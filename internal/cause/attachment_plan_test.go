@@ -98,23 +98,23 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 		facts.Hosts = []*snapshot.Host{{Name: "a", Disks: nitro(t, []string{volumeB}, nil)}, {Name: "b", Disks: nitro(t, []string{volumeA}, nil)}}
 		return facts
 	}, map[string]planned{
-		"shown unused":               {func(f *snapshot.Snapshot, _ *check.Settings) { usage(f, device.No) }, release},
+		"shown unused":               {func(f *snapshot.Snapshot, _ *check.Settings) { usage(f, device.InUseNo) }, release},
 		"its use is unknown":         {nil, ""},
 		"unknown, and vouched for":   {func(_ *snapshot.Snapshot, s *check.Settings) { s.Released = []string{"b"} }, release},
 		"another node vouched for":   {func(_ *snapshot.Snapshot, s *check.Settings) { s.Released = []string{"a"} }, ""},
 		"no such node vouched for":   {func(f *snapshot.Snapshot, s *check.Settings) { f.Hosts, s.Released = nil, []string{"c"} }, ""},
-		"in use, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) { usage(f, device.Yes); s.Released = []string{"b"} }, ""},
+		"in use, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) { usage(f, device.InUseYes); s.Released = []string{"b"} }, ""},
 		"staged, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) {
 			f.Hosts[1].Mounts, s.Released = []*snapshot.Mount{staged(ebs, volumeA, 0)}, []string{"b"}
 		}, ""},
 		"on no node": {func(f *snapshot.Snapshot, _ *check.Settings) { f.Hosts[1].Disks = f.Hosts[0].Disks }, "retry-attach await-workload"},
 		"adopted, and unused": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			attachmentOnB(f).Adopted = true
-			usage(f, device.No)
+			usage(f, device.InUseNo)
 		}, "release-attachment retry-attach await-workload"},
 		"adopted, and in use": {func(f *snapshot.Snapshot, s *check.Settings) {
 			attachmentOnB(f).Adopted, s.Released = true, []string{"b"}
-			usage(f, device.Yes)
+			usage(f, device.InUseYes)
 		}, "withdraw-attachment"},
 		"adopted, and not seen":      {func(f *snapshot.Snapshot, _ *check.Settings) { attachmentOnB(f).Adopted, f.Hosts = true, nil }, ""},
 		"vouched for, with no image": {func(f *snapshot.Snapshot, s *check.Settings) { f.Hosts, s.Released = nil, []string{"b"} }, release},

@@ -28,7 +28,8 @@ const (
 )
 
 var recreatePods = finding.Advice{
-	Text:     "Delete each pod that uses the volume on that node, so that it is mounted afresh. Restarting a container reuses the dead mount.",
+	Text: "Delete each pod that uses the volume on that node, so that it is mounted afresh. Restarting a container reuses the dead mount. " +
+		goesWithADeletedPod,
 	Commands: []string{"kubectl -n {namespace} delete pod {pod}"},
 }
 
@@ -59,7 +60,9 @@ var _ = register(check.Cause{
 			Text:     "Once the pod has stopped, if its driver cannot unmount it:",
 			Commands: []string{"sudo unmoor unmount {path}"},
 		}}
-		planForDead(s, m, &found)
+		if planForDead(s, m, &found); found.Obstacle != "" { // what keeps unmoor from deleting the pod holds for a person too
+			found.Advice[0] = finding.Advice{Text: "A new pod gets a new mount, but first deal with the note above."}
+		}
 		return check.Found(found)
 	},
 })

@@ -16,7 +16,7 @@ var _ = register(check.Cause{
 	Title: "pod mounts outlived the kubelet, so its folder cannot be removed",
 	Link:  finding.LinkPodMount,
 	Why: "Only the kubelet unmounts a pod's volumes, and stopping it or the cluster leaves them mounted. The ones shown here " +
-		"live in memory, so nothing of value was lost. The same command would have emptied any persistent volume still mounted there.",
+		"held only tokens, settings or scratch files. The same command would have emptied any persistent volume still mounted there.",
 	Advice: []finding.Advice{{
 		Text: "With the kubelet and its containers stopped, unmount everything beneath the folder and only then delete it. " +
 			"This does both, shows its plan first, and cannot cross a mount. No reboot is needed:",
@@ -77,7 +77,10 @@ func mountedWithNoKubelet(s *check.Scene, k *snapshot.Kubelet) check.Verdict {
 	}
 	found.Advice = []finding.Advice{
 		{Text: first},
-		{Text: "To release the mounts, or to release them and delete the folder:", Commands: []string{"sudo unmoor unmount {root}", "sudo unmoor rm {root}"}},
+		{Text: "To release the mounts, and keep the folder:", Commands: []string{"sudo unmoor unmount {root}"}},
+	}
+	if kubeletsOwn.MatchString(k.Root) { // a root such as /data may hold much else
+		found.Advice = append(found.Advice, finding.Advice{Text: "Or, to release them and delete the folder:", Commands: []string{"sudo unmoor rm {root}"}})
 	}
 	switch {
 	case !s.Live:

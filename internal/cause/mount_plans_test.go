@@ -213,6 +213,36 @@ func TestLeftoversStayUnderContainers(t *testing.T) {
 	})
 }
 
+func advises(findings []finding.Finding, command string) bool {
+	return slices.ContainsFunc(findings[0].Advice, func(a finding.Advice) bool { return slices.Contains(a.Commands, command) })
+}
+
+func TestOnlyTheKubeletsOwnFolderIsOfferedForDeletion(t *testing.T) {
+	for root, want := range map[string]bool{"/data": false, "/data/kubelet": true} {
+		w := newTenancy()
+		w.host.Kubelets = []*snapshot.Kubelet{{Root: root, Stopped: true}}
+		w.mount(ownUID, "")
+		w.host.Mounts[0].Root = root
+		if got := advises(w.findings(), "sudo unmoor rm "+root); got != want {
+			t.Errorf("%s: advised is %t", root, got)
+		}
+	}
+}
+
+func TestAPodThatKeepsAClaimAliveIsNotOfferedForDeletion(t *testing.T) {
+	for _, deleting := range []bool{false, true} {
+		w := newTenancy()
+		w.mount(ownUID, mount.Dead)
+		if deleting {
+			w.claim.Deleted = w.Now
+		}
+		dead := slices.DeleteFunc(w.findings(), func(f finding.Finding) bool { return f.Cause != "dead-mount" })
+		if advises(dead, "kubectl -n shop delete pod db") == deleting {
+			t.Errorf("the claim is being deleted: %t, and the advice is %+v", deleting, dead[0].Advice)
+		}
+	}
+}
+
 func TestAnOrphanStaysMountedWhileAnotherNodeHasItsDisk(t *testing.T) {
 	release := does(finding.ReleaseMount)
 	sized := func(size int64) func(*tenancy) {

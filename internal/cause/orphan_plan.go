@@ -168,7 +168,7 @@ func cutOff(host *snapshot.Host, m *snapshot.Mount) bool {
 	if m.Health == mount.Dead || host.Disks == nil || m.Backing == (mount.Device{}) {
 		return m.Health == mount.Dead
 	}
-	disks := host.Disks.Beneath(m.Backing)
+	disks := host.Disks.DisksByNumber(m.Backing)
 	return len(disks) > 0 && !slices.ContainsFunc(disks, func(d *device.Disk) bool { return d.Unread != "" || d.Size >= smallestDisk })
 }
 

@@ -131,6 +131,15 @@ func (r *rollout) obstacle(s *check.Scene, all []contention) string {
 			return reason
 		}
 	}
+	for _, holder := range r.holding {
+		for _, pod := range s.PodsOf(holder.Owner) {
+			for _, chain := range chainsOfPod(s, pod) {
+				if chain.claim.Deleting() {
+					return fmt.Sprintf("Claim %s is being deleted, and goes with its data as soon as pod %s stops. There would be no way back.", chain.claim.Name, pod.Name)
+				}
+			}
+		}
+	}
 	for _, m := range s.Reports(r.waiter, volumeErrorID) {
 		if isLastingFailure(s, m) && !slices.ContainsFunc(all, func(c contention) bool { return c.volumeName() == m.Volume }) {
 			return fmt.Sprintf("Another of the new pod's volumes is failing, so it could not start: %s. "+

@@ -22,7 +22,7 @@ var _ = register(check.Cause{
 		Manifest: "spec:\n  strategy:\n    type: Recreate",
 	}, {
 		Text:     "Server-side apply rejects that on an existing Deployment, until its old limits have been removed once:",
-		Commands: []string{`kubectl patch deployment {name} --type=merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`},
+		Commands: []string{`kubectl -n {namespace} patch deployment {name} --type=merge -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`},
 	}},
 	Avoid:    "Deleting the program's lock file so that the new pod starts.",
 	Workload: overlapInManifest,

@@ -44,7 +44,7 @@ func retireStep(s *check.Scene, h finding.Handover, replicas int) finding.Step {
 		stopped = strings.Join(pods, ", ")
 	}
 	summary := fmt.Sprintf("Scale ReplicaSet %s to 0. This stops %s, and the workload is down until the volume has moved and "+
-		"a new pod is Ready.", h.From.Name, stopped)
+		"a new pod is Ready.", h.From.Name, stopped) + lossOfClaims(s, s.PodsOf(h.From.Ref)...)
 	if replicas > 1 {
 		summary += fmt.Sprintf(" Of the %d new replicas, only those that land on one node can start. One that lands beside the old "+
 			"pods shares the volume with them while they stop, as in any rolling update.", replicas)

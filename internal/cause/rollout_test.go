@@ -62,6 +62,12 @@ func TestDeadlockAndItsLookAlikes(t *testing.T) {
 		"the new node is lost": {func(s stuck) { s.Nodes.Put(lostNode(s.waiter.Node)) }, "rollout-deadlock certain"},
 
 		"the volume is going": {func(s stuck) { s.volume.Deleted = s.Now }, "rollout-deadlock certain"},
+		"the upgrade dropped a claim that the old pod keeps alive": {func(s stuck) {
+			dropped := *s.claim
+			dropped.Name, dropped.Volume, dropped.Deleted = "logs", "", s.Now
+			s.Claims.Put(&dropped)
+			s.old.Volumes = append(s.old.Volumes, snapshot.PodVolume{Name: "logs", Claim: "logs"})
+		}, "rollout-deadlock certain"},
 		"the new node has no driver": {func(s stuck) {
 			s.Now = s.waiter.Since
 			s.CSINodes.Put(&snapshot.CSINode{Meta: snapshot.Meta{Ref: snapshot.Ref{Name: s.waiter.Node}}})

@@ -77,7 +77,7 @@ func followed(s *check.Scene, link device.Link) bool {
 	if err != nil {
 		return false
 	}
-	disks := s.Host.Disks.Beneath(target.Number)
+	disks := s.Host.Disks.DisksByNumber(target.Number)
 	return slices.ContainsFunc(s.Host.Mounts, func(m *snapshot.Mount) bool {
 		comparison := compareMount(s, m)
 		return comparison.Relation == device.Different && slices.Contains(disks, comparison.Disk)

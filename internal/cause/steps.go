@@ -68,6 +68,9 @@ func goesWithPod(claim *snapshot.Claim) bool {
 	return claim.Deleting() || claim.Owner.Kind == snapshot.KindPod
 }
 
+// goesWithADeletedPod follows advice to delete one.
+const goesWithADeletedPod = "A pod's emptyDirs go with it, and so does a claim that is ephemeral or Terminating."
+
 // awaitWorkload ends a plan once a volume's pods are back. former is a pod that
 // the plan gets rid of, and may be nil. With nobody to wait for, there is no step.
 func awaitWorkload(s *check.Scene, c chain, former *snapshot.Pod) finding.Plan {

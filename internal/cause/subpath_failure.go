@@ -15,7 +15,7 @@ var _ = register(check.Cause{
 		"that path was replaced, as a ConfigMap's files are on each change, or if the kubelet may not create it.",
 	Advice: []finding.Advice{
 		{Text: "The event leaves the reason out. On the node, the kubelet's log has it:", Commands: []string{"sudo journalctl -u kubelet --since=-1h | grep -i subpath"}},
-		{Text: "A new pod gets new mounts, which a container's restart does not:", Commands: []string{"kubectl -n {namespace} delete pod {pod}"}},
+		{Text: "A new pod gets new mounts, which a container's restart does not. " + goesWithADeletedPod, Commands: []string{"kubectl -n {namespace} delete pod {pod}"}},
 	},
 	Prevent: []finding.Advice{{Text: "Mount the whole volume in place of a subPath where you can."}},
 	Avoid:   "rm -rf on volume-subpaths. Each entry there is the real volume's files.",

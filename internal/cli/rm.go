@@ -1,36 +1,11 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/report"
 	"github.com/unmoor/unmoor/teardown"
 )
-
-// teardownProgressEvery is how often long work says how far it has come.
-const teardownProgressEvery = 2 * time.Second
-
-// A teardownVerb is what sets rm and unmount apart.
-type teardownVerb struct {
-	name, question string
-	plan           func(context.Context, string, teardown.Options) (*teardown.Plan, error)
-	done           report.TeardownStatus
-}
-
-type teardownFlags struct {
-	change     changeFlags
-	output     outputFlag
-	allow      allowFlag
-	quarantine string
-	keep       []string
-}
 
 func (a *app) rmCommand() *cobra.Command {
 	var flags teardownFlags
@@ -38,10 +13,10 @@ func (a *app) rmCommand() *cobra.Command {
 	cmd.Short = "Unmount everything beneath a folder, then delete it"
 	cmd.Long = `Unmount everything beneath DIR, then delete DIR. It needs root, and no cluster.
 
-No file on a mounted volume is deleted, and nothing is deleted until every mount
-is gone. Files found under a mount point are moved to the quarantine. A mount
-that is busy, hung, frozen or stalled is refused within seconds. It is safe to
-run again, and a DIR that is already gone is success.
+No file on a mounted volume is deleted, though those of a tmpfs end with it.
+Nothing is deleted until every mount is gone. Files found under a mount point are
+moved to the quarantine. A mount that is busy, hung, frozen or stalled is refused
+within seconds. It is safe to run again, and a DIR that is already gone is success.
 
 ` + exitCodeHelp
 	cmd.Example = `  sudo unmoor rm --dry-run /var/lib/kubelet
@@ -49,126 +24,4 @@ run again, and a DIR that is already gone is success.
   sudo unmoor rm --keep /var/lib/rancher/k3s/storage /var/lib/rancher`
 	cmd.Flags().StringArrayVar(&flags.keep, "keep", nil, "spare this `PATH` beneath DIR, and remove the rest; may be repeated")
 	return cmd
-}
-
-func (a *app) teardownCommand(verb teardownVerb, flags *teardownFlags) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: verb.name + " DIR",
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("%s takes one folder, and was given %d (see '%s --help')", verb.name, len(args), cmd.CommandPath())
-			}
-			return nil
-		},
-		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
-		RunE:              func(cmd *cobra.Command, args []string) error { return a.teardown(cmd.Context(), verb, args[0], flags) },
-	}
-	set := cmd.Flags()
-	flags.change.bind(set)
-	flags.output.bind(set)
-	set.Var(&flags.allow, "allow", "accept this risk: lossy (may drop writes that a hung or failing mount has not stored)")
-	set.StringVar(&flags.quarantine, "quarantine", teardown.DefaultQuarantine,
-		"keep files found under a mount point, and the record of mount points, in this `DIR`")
-	return cmd
-}
-
-// words are the flags that a next command has to repeat.
-func (f *teardownFlags) words() []string {
-	var words []string
-	if f.quarantine != teardown.DefaultQuarantine {
-		words = append(words, "--quarantine", f.quarantine)
-	}
-	for _, p := range f.keep {
-		words = append(words, "--keep", p)
-	}
-	if f.lossy() {
-		words = append(words, "--allow", string(finding.Lossy))
-	}
-	return words
-}
-
-func (f *teardownFlags) lossy() bool { return slices.Contains(f.allow, finding.Lossy) }
-
-func (a *app) teardown(ctx context.Context, verb teardownVerb, dir string, flags *teardownFlags) error {
-	outcome, err := a.runTeardown(ctx, verb, dir, flags)
-	if err != nil {
-		return err
-	}
-	if flags.output.format == report.JSON {
-		err = report.WriteTeardownJSON(a.Out, outcome)
-	} else {
-		out := a.printer(a.Out)
-		out.TeardownOutcome(outcome)
-		err = out.Err()
-	}
-	switch outcome.Status {
-	case report.TeardownRefused, report.TeardownUnconfirmed:
-		return errRefused
-	case report.TeardownFailed:
-		return errUnresolved
-	default:
-		return err
-	}
-}
-
-// runTeardown plans, shows, asks and applies. An error means that it could not begin.
-func (a *app) runTeardown(ctx context.Context, verb teardownVerb, dir string, flags *teardownFlags) (report.Teardown, error) {
-	t := report.Teardown{Command: append(a.program.Words(verb.name), flags.words()...)}
-	var err error
-	t.Plan, err = verb.plan(ctx, dir, teardown.Options{
-		Quarantine: flags.quarantine, Keep: flags.keep, AllowLossy: flags.lossy(), Progress: a.teardownProgress(&t),
-	})
-	if err != nil {
-		if noteRefusal(&t, err) {
-			return t, nil
-		}
-		return t, err
-	}
-
-	plan := t.Plan
-	t.Dir, t.Status = plan.Dir, report.TeardownGone
-	if !plan.Gone {
-		narrator := a.printer(flags.output.narration(a.Streams))
-		if narrator.TeardownPlan(plan); narrator.Err() != nil {
-			return t, narrator.Err()
-		}
-		t.Status = report.TeardownPlanned
-	}
-	if flags.change.dryRun {
-		return t, nil
-	}
-	// A folder that is gone needs no question, but an unfinished run may have left a device to verify.
-	if !plan.Gone {
-		if err := a.confirm(ctx, flags.change, verb.question); err != nil {
-			t.Status, t.Problem = report.TeardownUnconfirmed, err.Error()
-			return t, ctx.Err()
-		}
-		t.Status = verb.done
-	}
-	if t.Result, err = plan.Apply(ctx); err != nil && !noteRefusal(&t, err) {
-		t.Status, t.Problem = report.TeardownFailed, err.Error()
-	}
-	return t, nil
-}
-
-// noteRefusal records err in t if it is a refusal, and reports whether it was.
-func noteRefusal(t *report.Teardown, err error) bool {
-	refusal, ok := errors.AsType[*teardown.RefusedError](err)
-	if ok {
-		t.Dir, t.Status, t.Obstacles = refusal.Dir, report.TeardownRefused, refusal.Obstacles
-	}
-	return ok
-}
-
-func (a *app) teardownProgress(t *report.Teardown) func(teardown.Result) {
-	out := a.printer(a.Err)
-	var last time.Time
-	return func(r teardown.Result) {
-		if last.IsZero() {
-			last = time.Now()
-		} else if time.Since(last) >= teardownProgressEvery {
-			last = time.Now()
-			out.Progress(report.TeardownProgress(t.Plan, r))
-		}
-	}
 }

@@ -13,9 +13,9 @@ func (a *app) unmountCommand() *cobra.Command {
 	cmd.Long = `Unmount everything beneath DIR, and check that each device is free or is still
 mounted outside DIR. It needs root, and no cluster.
 
-No file is deleted or moved. The mount points are recorded, so that a later rm
-keeps any files that were under them. A mount that is busy, hung, frozen or
-stalled is refused within seconds. It is safe to run again.
+No file is deleted or moved, though those of a tmpfs end with it. The mount points
+are recorded, so that a later rm keeps any files that were under them. A mount that
+is busy, hung, frozen or stalled is refused within seconds. It is safe to run again.
 
 ` + exitCodeHelp
 	cmd.Example = `  sudo unmoor unmount --dry-run /var/lib/kubelet

@@ -22,7 +22,7 @@ func TestLookSurvivesEncoding(t *testing.T) {
 		sight, err := m.local.Look(m.Context(), "node-a", []device.Volume{volume, volume})
 		m.Must(err)
 		h := sight.Host
-		if h.Name != "node-a" || len(h.Mounts) != 2 || len(h.Usage) != 1 || h.Usage[disk.Device[len("/dev/"):]].InUse != device.Yes {
+		if h.Name != "node-a" || len(h.Mounts) != 2 || len(h.Usage) != 1 || h.Usage[disk.Device[len("/dev/"):]].InUse != device.InUseYes {
 			m.Fatalf("saw %+v", h)
 		}
 

@@ -172,7 +172,7 @@ func expiry(api client.Client, keep time.Duration) reconcile.Func {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
 		ended := incident.CreationTimestamp
-		if resolved := meta.FindStatusCondition(incident.Status.Conditions, v1alpha1.Resolved); resolved != nil {
+		if resolved := meta.FindStatusCondition(incident.Status.Conditions, v1alpha1.ConditionResolved); resolved != nil {
 			ended = resolved.LastTransitionTime
 		}
 		if left := time.Until(ended.Add(keep)); left > 0 {

@@ -106,7 +106,7 @@ func newHealer(o Options, r role, reporter string) (*healer, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := check.Settings{StuckAfter: o.StuckAfter, Program: []string{"unmoor"}, FenceCheck: o.Fence != nil}
+	settings := check.Settings{StuckAfter: o.StuckAfter, FenceCheck: o.Fence != nil}
 	return &healer{
 		Options: o, role: r, api: api, breaker: newBreaker(o.Limits, time.Now), podLabels: newRunLabel(),
 		examiner:  examine.Examiner{Cluster: connection, Settings: settings},

@@ -169,19 +169,19 @@ func (i *incidents) describe(ctx context.Context, incident *v1alpha1.VolumeIncid
 		for _, step := range firstLines(f.Plan) {
 			s.Plan = append(s.Plan, v1alpha1.Step{Action: string(step.Action), Risk: string(step.Risk), Summary: step.Summary})
 		}
-		setCondition(incident, v1alpha1.Resolved, false, "Stuck", "")
+		setCondition(incident, v1alpha1.ConditionResolved, false, "Stuck", "")
 		if why == nil {
-			setCondition(incident, v1alpha1.Healing, true, "Repairing", "")
+			setCondition(incident, v1alpha1.ConditionHealing, true, "Repairing", "")
 			return
 		}
 		if f.Cause == cause.NodeLostID || len(f.Plan.Fences()) > 0 {
 			s.Warning = forcedDetach
 		}
-		if was := meta.FindStatusCondition(s.Conditions, v1alpha1.Healing); was == nil || was.Reason != why.reason {
+		if was := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionHealing); was == nil || was.Reason != why.reason {
 			refusals.WithLabelValues(f.Cause, why.reason).Inc()
 			i.log.Info("declined", "cause", f.Cause, "reason", why.reason, "message", why.message, "incident", client.ObjectKeyFromObject(incident).String())
 		}
-		setCondition(incident, v1alpha1.Healing, false, why.reason, why.message)
+		setCondition(incident, v1alpha1.ConditionHealing, false, why.reason, why.message)
 	})
 }
 
@@ -191,16 +191,16 @@ func (i *incidents) conclude(ctx context.Context, incident *v1alpha1.VolumeIncid
 		draft := incident.DeepCopy()
 		return i.write(ctx, draft, func(s *v1alpha1.IncidentStatus) {
 			s.Outcome = outcome
-			setCondition(draft, v1alpha1.Healing, false, reason, outcome.Reason)
+			setCondition(draft, v1alpha1.ConditionHealing, false, reason, outcome.Reason)
 		})
 	})
 }
 
 func (i *incidents) resolve(ctx context.Context, incident *v1alpha1.VolumeIncident) error {
 	if err := i.write(ctx, incident, func(s *v1alpha1.IncidentStatus) {
-		setCondition(incident, v1alpha1.Resolved, true, "Gone", "")
-		if meta.IsStatusConditionTrue(s.Conditions, v1alpha1.Healing) {
-			setCondition(incident, v1alpha1.Healing, false, "Interrupted", "unmoor was stopped during the repair.")
+		setCondition(incident, v1alpha1.ConditionResolved, true, "Gone", "")
+		if meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionHealing) {
+			setCondition(incident, v1alpha1.ConditionHealing, false, "Interrupted", "unmoor was stopped during the repair.")
 		}
 	}); err != nil {
 		return err

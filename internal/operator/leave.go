@@ -113,7 +113,7 @@ func (c *controller) finishBegun(ctx context.Context) (left []string, err error)
 			continue
 		}
 		for _, incident := range open {
-			if healing := meta.FindStatusCondition(incident.Status.Conditions, v1alpha1.Healing); healing != nil {
+			if healing := meta.FindStatusCondition(incident.Status.Conditions, v1alpha1.ConditionHealing); healing != nil {
 				left = append(left, fmt.Sprintf("%s. %s: %s", incident.Status.Summary, healing.Reason, healing.Message))
 			}
 		}

@@ -107,7 +107,7 @@ func (w *world) step(t *testing.T, action finding.Action) finding.Step {
 func (w *world) showIdle() {
 	disk := &device.Disk{Block: device.Block{Name: "nvme1n1", Path: "/dev/nvme1n1"}, Model: "Amazon Elastic Block Store", Serial: strings.ReplaceAll(handle, "-", "")}
 	w.facts.Hosts = []*snapshot.Host{{
-		Name: "b", Disks: &device.Machine{Disks: []*device.Disk{disk}}, Usage: map[string]device.Usage{disk.Name: {InUse: device.No}},
+		Name: "b", Disks: &device.Machine{Disks: []*device.Disk{disk}}, Usage: map[string]device.Usage{disk.Name: {InUse: device.InUseNo}},
 	}}
 }
 

@@ -8,13 +8,15 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
-var restorePermissions = slices.Concat(retirePermissions, need("apps", "deployments", "patch"))
+var restorePermissions = slices.Concat(retirePermissions, need("apps", "deployments", "patch"), need("", "persistentvolumeclaims", "get"))
 
 // restoreRevision rolls a Deployment back from h.From to h.To.
 //
@@ -62,6 +64,9 @@ func (r *Runner) switchTemplate(ctx context.Context, h finding.Handover) (waitin
 			return fmt.Sprintf("pod %s is still stopping", pod.Name), nil
 		}
 	}
+	if err := r.keepsClaims(ctx, livePods(now.pods, now.from)); err != nil {
+		return "", err
+	}
 	record := r.newRetirement(snapshot.Restoring, now.to, now.from)
 	record.Paused = now.deployment.Spec.Paused
 	if record.Strategy, err = json.Marshal(now.deployment.Spec.Strategy); err != nil {
@@ -74,6 +79,24 @@ func (r *Runner) switchTemplate(ctx context.Context, h finding.Handover) (waitin
 		return "", err
 	}
 	return "", r.patchDeployment(ctx, now.deployment, rollback(now)...)
+}
+
+// keepsClaims refuses if the pods are all that keeps a deleted claim, and its data, from going.
+func (r *Runner) keepsClaims(ctx context.Context, pods []corev1.Pod) error {
+	for _, pod := range pods {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.PersistentVolumeClaim == nil {
+				continue
+			}
+			claim, err := r.Client.CoreV1().PersistentVolumeClaims(pod.Namespace).Get(ctx, volume.PersistentVolumeClaim.ClaimName, metav1.GetOptions{})
+			if err == nil && claim.DeletionTimestamp != nil {
+				return refuse("claim %s is being deleted, and would go with its data as soon as pod %s stops", claim.Name, pod.Name)
+			} else if err != nil && !apierrors.IsNotFound(err) {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func rollback(now *rollout) []operation {

@@ -31,21 +31,21 @@ type diskUser struct {
 
 // newDiskUse joins the uses of the disks beneath one device. No disk at all is not an idle one.
 func newDiskUse(unseen []string, usages ...device.Usage) diskUse {
-	use := diskUse{InUse: device.Unclear, Users: []diskUser{}, Unseen: appendNew([]string{}, unseen...)}
+	use := diskUse{InUse: device.InUseUnknown, Users: []diskUser{}, Unseen: appendNew([]string{}, unseen...)}
 	idle := 0
 	for _, usage := range usages {
 		for _, u := range usage.Users {
 			use.Users = appendNew(use.Users, diskUser{u, u.Process.PID, u.Process.Command, u.Process.PodUID})
 		}
 		use.Unseen = appendNew(use.Unseen, usage.Unseen...)
-		if usage.InUse == device.No {
+		if usage.InUse == device.InUseNo {
 			idle++
 		}
 	}
 	if len(use.Users) > 0 {
-		use.InUse = device.Yes
+		use.InUse = device.InUseYes
 	} else if idle > 0 && idle == len(usages) {
-		use.InUse = device.No
+		use.InUse = device.InUseNo
 	}
 	return use
 }
@@ -98,7 +98,7 @@ type diskVolume struct {
 func (f DiskFacts) volumesOn(disks ...*device.Disk) []diskVolume {
 	volumes := []diskVolume{}
 	for _, m := range f.Mounts {
-		onDisk := slices.ContainsFunc(f.Machine.Beneath(m.Backing), func(d *device.Disk) bool { return slices.Contains(disks, d) })
+		onDisk := slices.ContainsFunc(f.Machine.DisksByNumber(m.Backing), func(d *device.Disk) bool { return slices.Contains(disks, d) })
 		if !onDisk || !m.Whole || m.Role == kubelet.SubPath {
 			continue
 		}

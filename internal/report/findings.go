@@ -138,7 +138,10 @@ func (p *Printer) guidance(f finding.Finding) {
 	if f.Why != "" {
 		p.paragraph(label(strong, "why"), margin, plain, f.Why)
 	}
-	if f.Fix != "" {
+	if first := proviso(f.Fix); first != "" {
+		p.paragraph(label(good, "fix"), margin, wary, first)
+		p.command(margin+"  ", f.Fix)
+	} else if f.Fix != "" {
 		p.command(label(good, "fix"), f.Fix)
 	}
 	if f.Obstacle != "" {
@@ -191,4 +194,15 @@ func (p *Printer) advice(word string, advice []finding.Advice) {
 			p.command(indent+"  ", strings.TrimSuffix(line, "\n"))
 		}
 	}
+}
+
+// proviso is what must be true before a command is run that gives the user's word.
+func proviso(command string) string {
+	switch {
+	case strings.Contains(command, " --fenced "):
+		return "Only once you have seen that the machine is off, and will stay off:"
+	case strings.Contains(command, " --released "):
+		return "Only if you know that nothing on that node uses the disk:"
+	}
+	return ""
 }

@@ -170,3 +170,16 @@ func TestYAMLIsTheJSONDocument(t *testing.T) {
 		}
 	})
 }
+
+func TestACommandThatVouchesComesAfterWhatItVouchesFor(t *testing.T) {
+	for fix, want := range map[string]string{
+		"unmoor fix node/a --fenced a":    "Only once you have seen that the machine is off",
+		"unmoor fix pv/data --released a": "Only if you know that nothing on that node uses the disk",
+	} {
+		for _, format := range []report.Format{report.Text, report.HTML} {
+			if before, _, found := strings.Cut(written(t, diagnosisOf(finding.Finding{Fix: fix}), format), fix); !found || !strings.Contains(before, want) {
+				t.Errorf("%s: %q does not follow %q", format, fix, want)
+			}
+		}
+	}
+}

@@ -42,6 +42,7 @@ func (d Diagnosis) writeHTML(w io.Writer) error {
 		"branches": foldBranches,
 		"groups":   groups,
 		"counted":  counted,
+		"proviso":  proviso,
 		"capital":  capital,
 	}).Parse(source)
 	if err != nil {

@@ -20,7 +20,7 @@ const (
 func (p *Printer) TeardownPlan(plan *teardown.Plan) {
 	p.line(paint(strong, "Plan for "+safetext.Quote(plan.Dir)))
 	p.line()
-	for _, node := range plan.Detach {
+	for _, node := range plan.LoopDevices {
 		p.line(label(strong, "detach"), paint(plain, node), ", the kubelet's idle lock on a raw block volume")
 	}
 	p.teardownMounts(plan)

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,11 +115,11 @@ func (t Teardown) advise(o teardown.Obstacle) teardownAdvice {
 	case teardown.LoopBacking:
 		return keepOr("Deleting it would destroy that disk. Keep the file, or unmount and detach the disk if it is not needed.", "losetup", "--detach", o.Related)
 	case teardown.LocalVolume:
-		return keepOr("This may be the only copy of a claim's data. Keep it, or move it out of the folder.",
-			"mv", "--no-clobber", o.Path, path.Dir(t.Dir))
+		return keepOr("This may be the only copy of a claim's data. Keep it, or move it to a disk, outside the kubelet's folder.",
+			"mv", "--no-clobber", "--target-directory", "SAFE_DIR", o.Path)
 	case teardown.InMemory:
-		return then("Move those files out of the tmpfs first. Under a mount point, rm would move them to the quarantine.",
-			"mv", "--no-clobber", o.Path, path.Dir(t.Dir))
+		return then("Move those files to a disk first, outside the kubelet's folder. Under a mount point, rm would move them to the quarantine.",
+			"mv", "--no-clobber", "--target-directory", "SAFE_DIR", o.Path)
 	case teardown.QuarantineInside:
 		return instead("Choose a quarantine outside the folder.", t.again(t.Dir, "--quarantine", t.Dir+".quarantine"))
 	default:

@@ -41,7 +41,7 @@ type teardownDocument struct {
 	Dir         string             `json:"dir"`
 	Status      TeardownStatus     `json:"result"`
 	Mounts      []teardownMount    `json:"mounts"`
-	Detach      []string           `json:"detach"`
+	LoopDevices []string           `json:"loopDevices"`
 	Strays      []string           `json:"strays"`
 	Keep        []string           `json:"keep"`
 	Quarantine  string             `json:"quarantine,omitempty"`
@@ -95,7 +95,7 @@ func WriteTeardownJSON(w io.Writer, t Teardown) error {
 	}
 	if t.Plan != nil {
 		doc.Strays, doc.Keep, doc.Quarantine = t.Plan.Strays, t.Plan.Keep, t.Plan.Quarantine
-		doc.Detach = t.Plan.Detach
+		doc.LoopDevices = t.Plan.LoopDevices
 		emptied := emptiedPoints(t.Plan)
 		for _, m := range t.Plan.Mounts {
 			doc.Mounts = append(doc.Mounts, teardownMount{m.Point, m.Type, safetext.Message(m.Source), m.Root, m.Device.String(), emptied[m.Point]})
@@ -112,6 +112,6 @@ func WriteTeardownJSON(w io.Writer, t Teardown) error {
 		doc.Obstacles = append(doc.Obstacles, teardownObstacle{o.Reason, o.Path, o.Related, o.String(), o.Forcible, orEmpty(holders), t.advise(o).commands})
 	}
 	doc.Mounts, doc.Strays, doc.Keep = orEmpty(doc.Mounts), orEmpty(doc.Strays), orEmpty(doc.Keep)
-	doc.Detach, doc.Quarantined, doc.Obstacles = orEmpty(doc.Detach), orEmpty(doc.Quarantined), orEmpty(doc.Obstacles)
+	doc.LoopDevices, doc.Quarantined, doc.Obstacles = orEmpty(doc.LoopDevices), orEmpty(doc.Quarantined), orEmpty(doc.Obstacles)
 	return writeJSON(w, doc)
 }

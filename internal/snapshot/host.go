@@ -38,7 +38,7 @@ func (h *Host) Suspects(volume device.Volume) (disks []*device.Disk, verdict dev
 	}
 	for key, path := range volume.Context {
 		if block, err := h.Disks.Resolve(path); strings.EqualFold(key, "devicePath") && err == nil && answer.Verdict != device.Absent {
-			disks = append(disks, h.Disks.Beneath(block.Number)...)
+			disks = append(disks, h.Disks.DisksByNumber(block.Number)...)
 		}
 	}
 	return disks, answer.Verdict

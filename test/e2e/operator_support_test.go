@@ -67,9 +67,9 @@ func (i installation) await(namespace, cause, reason string, resolved bool) (fou
 		}
 		var seen []string
 		for _, found = range list.Items {
-			healing := meta.FindStatusCondition(found.Status.Conditions, v1alpha1.Healing)
+			healing := meta.FindStatusCondition(found.Status.Conditions, v1alpha1.ConditionHealing)
 			if found.Spec.Cause == cause && healing != nil && healing.Reason == reason &&
-				meta.IsStatusConditionTrue(found.Status.Conditions, v1alpha1.Resolved) == resolved {
+				meta.IsStatusConditionTrue(found.Status.Conditions, v1alpha1.ConditionResolved) == resolved {
 				return nil
 			}
 			seen = append(seen, fmt.Sprintf("%s %v %q", found.Name, found.Status.Conditions, found.Status.Unseen))

@@ -66,3 +66,13 @@ func TestFixOfAPausedRolloutUnderGitOps(t *testing.T) {
 		t.Error("the rollout is no longer paused")
 	}
 }
+
+func TestARollbackDoesNotFinishDeletingAClaim(t *testing.T) {
+	t.Parallel()
+	d := newDeadlock(t, scenario.Options{})
+	d.run(0, d.fix()...)
+	d.kubectl("delete", "pvc", d.Volume.Claim, "--wait=false")
+	defer d.unchanged()()
+	d.run(3, d.fix("--undo")...).says("is being deleted")
+	d.serves("v2")
+}

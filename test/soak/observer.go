@@ -84,7 +84,7 @@ func (o *observer) noteIncidents(open []v1alpha1.VolumeIncident) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.open = slices.DeleteFunc(open, func(i v1alpha1.VolumeIncident) bool {
-		return meta.IsStatusConditionTrue(i.Status.Conditions, v1alpha1.Resolved)
+		return meta.IsStatusConditionTrue(i.Status.Conditions, v1alpha1.ConditionResolved)
 	})
 	now := time.Now()
 	for _, i := range o.open {
@@ -101,7 +101,7 @@ func (o *observer) noteIncidents(open []v1alpha1.VolumeIncident) {
 
 func summarize(i v1alpha1.VolumeIncident) verdict.Incident {
 	summary := verdict.Incident{Namespace: i.Namespace, Name: i.Name, Cause: i.Spec.Cause, Subject: i.Spec.Subject.Name}
-	if healing := meta.FindStatusCondition(i.Status.Conditions, v1alpha1.Healing); healing != nil {
+	if healing := meta.FindStatusCondition(i.Status.Conditions, v1alpha1.ConditionHealing); healing != nil {
 		summary.Reason, summary.Message = healing.Reason, healing.Message
 	}
 	return summary
@@ -121,7 +121,7 @@ func (o *observer) underRepair() (v1alpha1.VolumeIncident, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, i := range o.open {
-		if meta.IsStatusConditionTrue(i.Status.Conditions, v1alpha1.Healing) {
+		if meta.IsStatusConditionTrue(i.Status.Conditions, v1alpha1.ConditionHealing) {
 			return i, nil
 		}
 	}
