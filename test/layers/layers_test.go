@@ -34,7 +34,7 @@ var layers = [][]string{
 	{"internal/fdwalk", "internal/invocation", "internal/kubelet"},
 	{
 		"internal/charset", "internal/fspath", "internal/mounttest", "internal/prefilter", "internal/procfs",
-		"internal/safetext", "internal/static", "internal/version", "internal/watchdog", "internal/worker",
+		"internal/resident", "internal/safetext", "internal/static", "internal/version", "internal/watchdog", "internal/worker",
 	},
 }
 
