@@ -35,7 +35,7 @@ var (
 
 var reattachByHand = finding.Advice{
 	Text: "If the provider shows the disk attached to no machine, its VolumeAttachment is stale. Delete that one, and Kubernetes " +
-		"attaches the disk again. To find it:",
+		"attaches the disk again. The pod starts at the kubelet's next try, which can be 2m2s later. To find it:",
 	Commands: []string{"kubectl get volumeattachments | grep {volume}"},
 }
 

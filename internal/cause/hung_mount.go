@@ -40,6 +40,10 @@ var _ = register(check.Cause{
 		{Text: "On the node, find the mount and who waits on it. Unlike df, ls and lsof, this cannot hang:", Commands: []string{scanCommand}},
 		scanByScript,
 	},
+	Prevent: []finding.Advice{{
+		Text: "Read the log of the server or FUSE daemon to learn why it stopped answering. A daemon in a sidecar must outlast " +
+			"the pod's other containers, which unmoor lint checks.",
+	}},
 	Avoid: "umount -l, which hides the mount and frees nothing, followed by a detach or a delete. " +
 		"Force-deleting the pod leaves it running beside its replacement.",
 	Absorbs:  []string{"operation-pending", "busy-mount"},

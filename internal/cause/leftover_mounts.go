@@ -22,6 +22,9 @@ var _ = register(check.Cause{
 			"This does both, shows its plan first, and cannot cross a mount. No reboot is needed:",
 		Commands: []string{"sudo unmoor rm {root}"},
 	}},
+	Prevent: []finding.Advice{{
+		Text: "Drain a node before you stop its kubelet for good. In clean-up scripts, put sudo unmoor rm --yes in place of rm -rf.",
+	}},
 	Avoid: "Repeating rm -rf, or a loop that unmounts and then deletes whether or not each unmount worked. " +
 		"Both go into any disk that is still mounted, and rm --one-file-system does not stop at every bind mount.",
 	Signatures: []check.Signature{{

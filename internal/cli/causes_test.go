@@ -50,3 +50,11 @@ func TestCauseIDsComplete(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestMountCausesSayHowToPreventThem(t *testing.T) {
+	for _, id := range []string{"delete-through-mount", "leftover-mounts", "hung-mount"} {
+		if got := unmoor(t, "", "causes", id); !strings.Contains(got.stdout, "\n  later ") {
+			t.Errorf("%s has no prevention: %+v", id, got)
+		}
+	}
+}
