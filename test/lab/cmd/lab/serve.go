@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/test/lab"
 	"github.com/unmoor/unmoor/test/lab/scenario"
 )
@@ -21,10 +22,11 @@ const directions = `
 The lab is up: %[1]s.
 
   export KUBECONFIG=%[2]s
-  export PATH=%[3]s:$PATH  # kubectl
+  export PATH=%[3]s:$PATH  # unmoor and kubectl
 
   Look around       kubectl get pods -o wide
-  Try unmoor        go run ./cmd/unmoor doctor
+  Try unmoor        unmoor doctor
+  With the nodes    unmoor doctor --carrier-image %[6]s  # they can pull no other
   Shell on a node   %[4]s
                     %[5]s
   Take it down      make lab-down
@@ -63,8 +65,20 @@ func serve(name string) error {
 	if _, err := chosen.Play(untilUpEnds, cluster, scenario.Options{Namespace: "default"}); err != nil {
 		return err
 	}
-	fmt.Printf(directions, chosen.Summary, cluster.Kubeconfig, filepath.Dir(cluster.KubectlPath()),
-		cluster.Node(lab.NodeA).Shell(), cluster.Node(lab.NodeB).Shell())
+	built, err := filepath.Abs("bin")
+	if err != nil {
+		return err
+	}
+	var shells []string
+	for _, node := range []string{lab.NodeA, lab.NodeB} {
+		shell, err := writeShell(cluster.Node(node).Shell(), built)
+		if err != nil {
+			return err
+		}
+		shells = append(shells, shell)
+	}
+	fmt.Printf(directions, chosen.Summary, cluster.Kubeconfig, safetext.Command(built+":"+filepath.Dir(cluster.KubectlPath())),
+		shells[0], shells[1], lab.ImageV1)
 	fmt.Print(success)
 
 	conn, err := acceptRoot(listener)
