@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -51,6 +52,17 @@ func (a *app) confirm(ctx context.Context, flags changeFlags, question string) e
 			return errDeclined
 		}
 		return nil
+	}
+}
+
+// askForPaste tells a person at a terminal what is being waited for.
+func (a *app) askForPaste(what string) {
+	end := "Ctrl-D"
+	if runtime.GOOS == "windows" {
+		end = "Ctrl-Z and Enter"
+	}
+	if a.interactive() {
+		a.tell("Paste %s and press %s, or run this again at the end of a pipe.", what, end)
 	}
 }
 

@@ -110,6 +110,9 @@ func (a *app) openManifests(ctx context.Context, paths []string) ([]*manifest.Fi
 			return nil, fmt.Errorf("%s is a Helm chart. Pipe it in: %s | unmoor lint", path, safetext.Command("helm", "template", path))
 		}
 	}
+	if slices.Contains(paths, manifest.Stdin) {
+		a.askForPaste("the manifests")
+	}
 	files, err := interruptibly(ctx, func() ([]*manifest.File, error) { return manifest.Open(paths, a.In) })
 	if slices.Contains(paths, manifest.Stdin) && slices.ContainsFunc(files, func(f *manifest.File) bool {
 		return f.Name == manifest.StdinName && len(bytes.TrimSpace(f.Text)) == 0

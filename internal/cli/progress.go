@@ -80,6 +80,9 @@ func (a *app) showProgress(s *session) (done func()) {
 
 func (a *app) readInputs(ctx context.Context, paths []string) (dump.Result, error) {
 	reader := dump.Reader{Stdin: a.In, Matcher: cause.Catalog()}
+	if slices.Contains(paths, dump.Stdin) {
+		a.askForPaste("the text")
+	}
 	// A person who is pasting needs the line themselves.
 	if !a.interactive() || !slices.Contains(paths, dump.Stdin) {
 		status := a.statusLine(func(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) })

@@ -41,3 +41,26 @@ func TestProgressIsForTerminals(t *testing.T) {
 		t.Errorf("a pipe got %q", piped.String())
 	}
 }
+
+func TestPasteIsAskedFor(t *testing.T) {
+	for _, args := range [][]string{{"lint", "--fix", "-"}, {"explain", "-"}} {
+		keyboard, terminal, err := pty.Open()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer keyboard.Close()
+		defer terminal.Close()
+		// Each Ctrl-D ends one read.
+		if _, err := keyboard.WriteString("a: b\n" + strings.Repeat("\x04", 10)); err != nil {
+			t.Fatal(err)
+		}
+		var said strings.Builder
+		cli.Run(t.Context(), args, cli.Streams{In: terminal, Out: io.Discard, Err: &said})
+		if !strings.Contains(said.String(), "press Ctrl-D") {
+			t.Errorf("%v said %q to a terminal", args, said.String())
+		}
+		if piped := unmoor(t, "a: b\n", args...); strings.Contains(piped.stderr, "Ctrl-D") {
+			t.Errorf("%v said %q to a pipe", args, piped.stderr)
+		}
+	}
+}
