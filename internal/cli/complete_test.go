@@ -15,7 +15,7 @@ func completions(t *testing.T, line string) []string {
 	t.Helper()
 	args := strings.Split(line, " ")
 	direct := unmoor(t, "", append([]string{"__complete"}, args...)...)
-	if plugin := runAs(t, "kubectl_complete-unmoor", "", args...); plugin != direct || direct.code != 0 {
+	if plugin := runAs(t, "kubectl_complete-unmoor", args...); plugin != direct || direct.code != 0 {
 		t.Errorf("%q: unmoor gave %+v, and the plugin %+v", line, direct, plugin)
 	}
 	var words []string

@@ -2,21 +2,22 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 
 	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/examine"
-	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/helper"
 	"github.com/unmoor/unmoor/internal/invocation"
+	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
@@ -136,24 +137,34 @@ func (c *clusterFlags) open(program invocation.Program, args []string) (*session
 
 var errNoLiveNode = errors.New("no node is answering")
 
-// diagnosisOf also says which nodes would tell more, if none was visited.
-func (s *session) diagnosisOf(seen examine.Result) check.Diagnosis {
-	diagnosis := seen.Diagnose()
-	if s.Nodes != nil {
-		return diagnosis
+// lookAtScope looks at what the user asked about.
+func (s *session) lookAtScope(ctx context.Context) (examine.Result, error) {
+	seen, err := s.Look(ctx, s.scope)
+	if apierrors.IsForbidden(err) && s.scope.Namespace == "" && s.scope.Target.Name == "" {
+		err = fmt.Errorf("%w. In place of -A, give -n and a namespace that you may read", err)
 	}
-	var names []string
-	for _, f := range diagnosis.Findings {
-		if f.Outlook == finding.Collect && f.Node != "" && !slices.Contains(names, f.Node) {
-			names = append(names, f.Node)
-		}
+	return seen, err
+}
+
+// arguments returns a command's arguments for the same part of the cluster.
+func (s *session) arguments(command string, flags ...string) []string {
+	args := []string{command, "-n", s.scope.Namespace}
+	switch {
+	case s.scope.Target.Kind == snapshot.KindNode, s.scope.Namespace == "" && s.scope.Target.Name != "":
+		args = []string{command, s.scope.Target.Arg()}
+	case s.scope.Namespace == "":
+		args = []string{command, "-A"}
+	case s.scope.Target.Name != "":
+		args = append(args, s.scope.Target.Arg())
+	case command == "fix":
+		args = append(args, "--all")
 	}
-	if s.wantsNodes && len(names) == 0 {
-		names = examine.ChainNodes(s.scope, seen.Scene)
+	if s.scope.Selector != "" {
+		args = append(args, "-l", s.scope.Selector)
 	}
-	if len(names) > 0 || s.wantsNodes {
-		diagnosis.Unseen = append(diagnosis.Unseen, "the mounts of "+cmp.Or(examine.Some(names), "the nodes")+": give "+
-			"--image or --carrier-image to have unmoor look. Or, on the node, run: sudo unmoor scan")
+	args = append(args, flags...)
+	if s.Settings.StuckAfter != check.DefaultStuckAfter {
+		args = append(args, "--stuck-after", s.Settings.StuckAfter.String())
 	}
-	return diagnosis
+	return args
 }

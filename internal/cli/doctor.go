@@ -50,7 +50,7 @@ incident and what is missing, and exits 1 if anything is.
 				return a.preflight(cmd.Context(), s, flags.format)
 			}
 			done := a.showProgress(s)
-			seen, err := s.Look(cmd.Context(), s.scope)
+			seen, err := s.lookAtScope(cmd.Context())
 			done()
 			if err != nil {
 				return err

@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/repair"
-	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/teardown"
 )
 
@@ -24,7 +22,8 @@ func (r *fixRun) report(f finding.Finding, o repair.Outcome) {
 	case repair.Done:
 		o.Reason = "every step is done, and verified."
 		if back := workloadsOf(f.Plan); len(back) > 0 {
-			o.Reason = "the pods of " + strings.Join(back, ", ") + " have their volumes, and are Ready."
+			// A workload that is scaled to nothing has no pod to be Ready.
+			o.Reason = "every step is done, and no pod of " + strings.Join(back, ", ") + " is left waiting."
 		}
 		if at := slices.IndexFunc(f.Plan, func(s finding.Step) bool { return s.Action == finding.TaintNode }); at >= 0 {
 			node := f.Plan[at].Target.Node
@@ -101,21 +100,7 @@ func (r *fixRun) again(command string, flags ...string) string {
 			flags = slices.Delete(flags, at, at+2)
 		}
 	}
-	args := []string{command, "-n", r.scope.Namespace}
-	switch {
-	case r.scope.Target.Kind == snapshot.KindNode, r.scope.Namespace == "" && r.scope.Target.Name != "":
-		args = []string{command, r.scope.Target.Arg()}
-	case r.scope.Namespace == "":
-		args = []string{command, "-A"}
-	case r.scope.Target.Name != "":
-		args = append(args, r.scope.Target.Arg())
-	case command == "fix":
-		args = append(args, "--all")
-	}
-	if r.flags.stuckAfter != check.DefaultStuckAfter {
-		flags = append(flags, "--stuck-after", r.flags.stuckAfter.String())
-	}
-	return r.Settings.Unmoor(append(args, flags...)...)
+	return r.Settings.Unmoor(r.arguments(command, flags...)...)
 }
 
 func (r *fixRun) againHere(command string, flags []string) string {

@@ -49,6 +49,9 @@ func (r *fixRun) run(ctx context.Context, diagnosis check.Diagnosis) error {
 	if err == nil {
 		err = r.apply(ctx, permitted)
 	}
+	if err == nil && len(r.result.Repairs) == 0 && len(diagnosis.Findings) > 0 && !r.flags.undo {
+		r.out.NoRepair(r.result.Diagnosis)
+	}
 	if r.flags.format == report.JSON {
 		err = errors.Join(err, r.result.WriteJSON(r.Out))
 	}

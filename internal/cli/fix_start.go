@@ -46,7 +46,7 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 	r.Settings.Fenced, r.Settings.FenceCheck, r.Settings.Released = r.flags.fenced, r.flags.fenceCommand != "", r.flags.released
 	r.runner = repair.NewRunner(&r.Examiner)
 	r.runner.Fence, r.runner.Timeout, r.runner.Progress = r.isOff, r.flags.timeout, r.printer(r.Err).Progress
-	seen, err := r.Look(ctx, r.scope)
+	seen, err := r.lookAtScope(ctx)
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,10 @@ import (
 	"github.com/unmoor/unmoor/internal/cli"
 )
 
-func runAs(t *testing.T, executable, stdin string, args ...string) result {
+func runAs(t *testing.T, executable string, args ...string) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	code := cli.RunAs(t.Context(), executable, args, cli.Streams{In: strings.NewReader(stdin), Out: &stdout, Err: &stderr})
+	code := cli.RunAs(t.Context(), executable, args, cli.Streams{In: strings.NewReader(""), Out: &stdout, Err: &stderr})
 	return result{code, stdout.String(), stderr.String()}
 }
 
@@ -40,7 +40,7 @@ func TestPluginSaysKubectlEverywhere(t *testing.T) {
 	}
 	suggestion := regexp.MustCompile(`(sudo )?(kubectl )?\bunmoor (?:` + strings.Join(commands, "|") + `)\b`)
 	for _, args := range runs {
-		r := runAs(t, "/usr/local/bin/kubectl-unmoor", "", args...)
+		r := runAs(t, "/usr/local/bin/kubectl-unmoor", args...)
 		found := suggestion.FindAllStringSubmatch(r.stdout+r.stderr, -1)
 		if len(found) == 0 && !strings.Contains(r.stdout, "kubectl unmoor [command]") {
 			t.Errorf("%v suggests no command: %+v", args, r)
@@ -61,7 +61,7 @@ func TestExecutableNames(t *testing.T) {
 		"kubectl-unmoor.exe": "\n  kubectl unmoor doctor [TYPE/NAME]",
 		"KUBECTL-UNMOOR.EXE": "\n  kubectl unmoor doctor [TYPE/NAME]",
 	} {
-		if r := runAs(t, executable, "", "doctor", "--help"); !strings.Contains(r.stdout, want) {
+		if r := runAs(t, executable, "doctor", "--help"); !strings.Contains(r.stdout, want) {
 			t.Errorf("%s does not say %q:\n%s", executable, want, r.stdout)
 		}
 	}

@@ -60,6 +60,15 @@ func (p *Printer) Plans(d Diagnosis, where string) {
 	}
 }
 
+// NoRepair ends a run whose findings have no plan, so that their advice is not taken for work done.
+func (p *Printer) NoRepair(d Diagnosis) {
+	reason := "fix has no repair for this"
+	if len(d.Unseen) > 0 {
+		reason += " from what it could see"
+	}
+	p.paragraph(paint(wary, "not fixed")+": ", "  ", plain, reason+". Nothing was changed. What to do next is above.")
+}
+
 // Outcome prints how one plan ended, and what to run next.
 func (p *Printer) Outcome(o repair.Outcome) {
 	style := bad

@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"io"
+	"testing"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/repair"
+	"github.com/unmoor/unmoor/internal/report"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+// The wait also ends for a workload that is scaled to nothing.
+func TestDoneDoesNotClaimThatPodsExist(t *testing.T) {
+	wait := finding.Step{Action: finding.AwaitWorkload}
+	wait.Target.Workload.Ref = snapshot.Ref{Kind: snapshot.KindDeployment, Namespace: "shop", Name: "db"}
+	r := &fixRun{out: report.NewPrinter(io.Discard, report.ColorNever)}
+	r.report(finding.Finding{Plan: finding.Plan{wait}}, repair.Outcome{Result: repair.Done})
+	if got, want := r.result.Repairs[0].Reason, "every step is done, and no pod of deployment/db in shop is left waiting."; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
