@@ -92,9 +92,13 @@ func awaitWorkload(s *check.Scene, c chain, former *snapshot.Pod) finding.Plan {
 	if awaited.Name == "" {
 		return nil
 	}
+	pods := "the pods of " + awaited.Arg()
+	if awaited.Kind == snapshot.KindClaim {
+		pods = "the pods that use claim " + awaited.Name
+	}
 	return finding.Plan{{
 		Action: finding.AwaitWorkload, Risk: finding.Safe, Target: target,
-		Summary: fmt.Sprintf("Wait until the pods of %s in %s are Ready.", awaited.Arg(), awaited.Namespace),
+		Summary: fmt.Sprintf("Wait until %s in %s are Ready.", pods, awaited.Namespace),
 		Command: s.Kubectl(inNamespace(awaited, "get", "pods", "--watch")...),
 	}}
 }

@@ -35,6 +35,8 @@ func describe(needs []permission) []string {
 		word := strings.Join(verbs, "/") + " " + p.resource
 		if p.namespace != "" {
 			word += " in namespace " + p.namespace
+		} else {
+			word += " across the cluster"
 		}
 		words = append(words, word)
 	}
