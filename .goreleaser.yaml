@@ -13,6 +13,7 @@ builds:
     # The version is the one that Go records from git.
     flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
+    mod_timestamp: "{{ .CommitTimestamp }}"
     targets: [linux_amd64_v1, linux_arm64_v8.0, darwin_amd64_v1, darwin_arm64_v8.0, windows_amd64_v1]
 
 archives:
@@ -21,7 +22,7 @@ archives:
       - goos: windows
         formats: [zip]
     # Nothing may depend on who checked the files out, when, or with which umask.
-    builds_info: {owner: root, group: root, mode: 0755, mtime: "{{ .CommitDate }}"}
+    builds_info: {owner: root, group: root, mode: 0755}
     files:
       - src: LICENSE
         info: &document {owner: root, group: root, mode: 0644, mtime: "{{ .CommitDate }}"}

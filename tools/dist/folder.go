@@ -24,7 +24,8 @@ func (s setting) apply(content []byte) ([]byte, error) {
 }
 
 // packFolder writes a folder as Helm packs a chart or a plugin. Helm itself can
-// set no value, and records times that differ from one checkout to the next.
+// set no value, and records times that differ from one checkout to the next. It looks
+// in a plugin's archive for a folder of the archive's own name.
 func (r release) packFolder(folder, name string, settings []setting) error {
 	var packed bytes.Buffer
 	compressor := gzip.NewWriter(&packed)
@@ -42,7 +43,7 @@ func (r release) packFolder(folder, name string, settings []setting) error {
 		if err != nil {
 			return err
 		}
-		if err := archive.WriteHeader(&tar.Header{Name: "unmoor/" + path, Mode: 0o644, Size: int64(len(content)), ModTime: r.time}); err != nil {
+		if err := archive.WriteHeader(&tar.Header{Name: name + "/" + path, Mode: 0o644, Size: int64(len(content)), ModTime: r.time}); err != nil {
 			return err
 		}
 		_, err = archive.Write(content)
@@ -51,5 +52,5 @@ func (r release) packFolder(folder, name string, settings []setting) error {
 	if err := errors.Join(err, archive.Close(), compressor.Close()); err != nil {
 		return fmt.Errorf("cannot pack %s: %w", folder, err)
 	}
-	return os.WriteFile(filepath.Join(dist, name), packed.Bytes(), 0o644)
+	return os.WriteFile(filepath.Join(dist, name+"-"+r.number+".tgz"), packed.Bytes(), 0o644)
 }
