@@ -104,6 +104,27 @@ func TestProbeWaitsOnceForAnyNumberOfHungMounts(t *testing.T) {
 	})
 }
 
+// The threads of an abandoned worker share its descriptors, until the last of them is answered.
+func TestAProbeStuckOnOneMountDoesNotPinAnother(t *testing.T) {
+	mounttest.Run(t, func(b *mounttest.Box) {
+		first := b.FUSE("bucket", "first")
+		first.Hang()
+		b.FUSE("bucket", "second").Hang()
+		got, err := mount.Probe(b.Context(), find(b, "first", "second"), time.Second)
+		if b.Must(err); got[0] != mount.Hung || got[1] != mount.Hung {
+			b.Fatalf("got %v", got)
+		}
+		first.Kill()
+		for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+			if err := unix.Unmount(b.Path("first"), 0); err == nil {
+				return
+			} else if time.Now().After(deadline) {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
 func TestAWaitingProbeIsKnownForAWorker(t *testing.T) {
 	mounttest.Run(t, func(b *mounttest.Box) {
 		daemon, mounts := b.FUSE("bucket", "v"), find(b, "v")

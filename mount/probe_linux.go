@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -70,6 +71,14 @@ type inquiry struct {
 	once sync.Once
 	// soFar is the Health if the deadline came now, or nil for Unknown.
 	soFar atomic.Value
+	// root is the mount, while it is open.
+	root atomic.Pointer[fdwalk.File]
+}
+
+func (q *inquiry) closeRoot() {
+	if root := q.root.Swap(nil); root != nil {
+		root.Close()
+	}
 }
 
 func (q *inquiry) health() Health {
@@ -123,6 +132,10 @@ func probeAll(req probeRequest, send func([]Health)) error {
 	for i, q := range asked {
 		health[i] = q.health()
 	}
+	// A call that is stuck keeps its own mount. The descriptors would keep every mount until the last call is answered.
+	for _, q := range slices.AppendSeq(asked, maps.Values(known)) {
+		q.closeRoot()
+	}
 	send(health)
 	return nil
 }
@@ -148,17 +161,18 @@ func (p prober) ask(q *inquiry) Health {
 	} else if err != nil {
 		return Unknown
 	}
+	q.root.Store(root)
 	q.soFar.Store(Hung) // from the moment that the mount is reached, silence is its own
 	a := p.connections[q.Connection]
 	if a == nil {
-		defer root.Close()
+		defer q.closeRoot()
 		return askFreeSpace(root, q.isFUSE())
 	}
 	if !a.asked.Swap(true) {
 		a.health = askFreeSpace(root, true)
 		close(a.given)
 	}
-	root.Close()
+	q.closeRoot()
 	<-a.given
 	return a.health
 }
