@@ -4,6 +4,8 @@ export CGO_ENABLED := 0
 TOOLS ?= $(or $(UNMOOR_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/unmoor)
 LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+# Its cache holds absolute paths, and gives false issues when two checkouts share it.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 KUBE_SCORE_VERSION := 1.20.0
 KUBE_SCORE := $(TOOLS)/kube-score-$(KUBE_SCORE_VERSION)/kube-score
 PROMTOOL := $(TOOLS)/cluster/prometheus/usr/bin/promtool
