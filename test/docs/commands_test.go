@@ -103,7 +103,8 @@ func tryCommand(t *testing.T, cluster *cluster, args []string) {
 			t.Chdir(t.TempDir()) // it replaces no file
 		}
 		before := cluster.requests.Load()
-		if got := unmoor(t, "", args...); cluster.requests.Load() == before {
+		// A test binary that was built with cgo, as for the race detector, cannot be carried to a node.
+		if got := unmoor(t, "", args...); cluster.requests.Load() == before && !strings.Contains(got.stderr, "dynamically linked") {
 			t.Errorf("it does not get as far as the API server: %s", got.stderr)
 		}
 	case slices.Contains([]string{"explain", "lint", "post-render", "causes", "version", "completion"}, command), has("--script"):
