@@ -1,6 +1,7 @@
 package mount_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os/exec"
@@ -106,23 +107,27 @@ func TestProbeWaitsOnceForAnyNumberOfHungMounts(t *testing.T) {
 
 // The threads of an abandoned worker share its descriptors, until the last of them is answered.
 func TestAProbeStuckOnOneMountDoesNotPinAnother(t *testing.T) {
-	mounttest.Run(t, func(b *mounttest.Box) {
-		first := b.FUSE("bucket", "first")
-		first.Hang()
-		b.FUSE("bucket", "second").Hang()
-		got, err := mount.Probe(b.Context(), find(b, "first", "second"), time.Second)
-		if b.Must(err); got[0] != mount.Hung || got[1] != mount.Hung {
-			b.Fatalf("got %v", got)
-		}
-		first.Kill()
-		for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
-			if err := unix.Unmount(b.Path("first"), 0); err == nil {
-				return
-			} else if time.Now().After(deadline) {
-				b.Fatal(err)
-			}
-		}
-	})
+	for name, timeout := range map[string]time.Duration{"it runs out": time.Second, "it is cancelled": time.Minute} {
+		t.Run(name, func(t *testing.T) {
+			mounttest.Run(t, func(b *mounttest.Box) {
+				first := b.FUSE("bucket", "first")
+				first.Hang()
+				b.FUSE("bucket", "second").Hang()
+				ctx, cancel := context.WithTimeout(b.Context(), 2*time.Second)
+				defer cancel()
+				_, _ = mount.Probe(ctx, find(b, "first", "second"), timeout) // what it leaves behind is the point
+				first.AwaitAnyCaller()
+				first.Kill()
+				for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+					if err := unix.Unmount(b.Path("first"), 0); err == nil {
+						return
+					} else if time.Now().After(deadline) {
+						b.Fatal(err)
+					}
+				}
+			})
+		})
+	}
 }
 
 func TestAWaitingProbeIsKnownForAWorker(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -133,7 +132,7 @@ func probeAll(req probeRequest, send func([]Health)) error {
 		health[i] = q.health()
 	}
 	// A call that is stuck keeps its own mount. The descriptors would keep every mount until the last call is answered.
-	for _, q := range slices.AppendSeq(asked, maps.Values(known)) {
+	for _, q := range asked {
 		q.closeRoot()
 	}
 	send(health)
@@ -161,32 +160,48 @@ func (p prober) ask(q *inquiry) Health {
 	} else if err != nil {
 		return Unknown
 	}
-	q.root.Store(root)
 	q.soFar.Store(Hung) // from the moment that the mount is reached, silence is its own
+	// stat would answer from the cache.
+	var st unix.Statfs_t
 	a := p.connections[q.Connection]
 	if a == nil {
+		q.root.Store(root)
 		defer q.closeRoot()
-		return askFreeSpace(root, q.isFUSE())
+		return healthOf(unix.Fstatfs(root.FD, &st))
 	}
+	// A kill does not end a call on FUSE, so a descriptor would last as long as any such call of this worker's.
+	root.Close()
 	if !a.asked.Swap(true) {
-		a.health = askFreeSpace(root, true)
+		a.health = askFUSE(q.probeTarget)
 		close(a.given)
 	}
-	q.closeRoot()
 	<-a.given
 	return a.health
 }
 
-func askFreeSpace(root *fdwalk.File, isFUSE bool) Health {
-	// stat would answer from the cache.
+func askFUSE(t probeTarget) Health {
 	var st unix.Statfs_t
-	switch err := unix.Fstatfs(root.FD, &st); {
-	case errors.Is(err, unix.ENOTCONN), errors.Is(err, unix.ECONNABORTED), errors.Is(err, unix.ESTALE):
-		return Dead
-	case err != nil:
-		return Unknown
-	case isFUSE && st.Bsize == 0 && st.Namelen == 0 && errors.Is(unix.Access(root.ProcPath(""), unix.F_OK), unix.EACCES):
+	if err := unix.Statfs(t.Point, &st); err != nil {
+		return healthOf(err)
+	}
+	if st.Bsize == 0 && st.Namelen == 0 && errors.Is(unix.Access(t.Point, unix.F_OK), unix.EACCES) {
 		return Unknown // the kernel made that answer up, without asking the daemon
+	}
+	// The answer is this mount's only if the path still leads to it.
+	root, err := fdwalk.LocateMount(t.Point, t.ID)
+	if err != nil {
+		return Unknown
+	}
+	root.Close()
+	return Healthy
+}
+
+func healthOf(statfs error) Health {
+	switch {
+	case errors.Is(statfs, unix.ENOTCONN), errors.Is(statfs, unix.ECONNABORTED), errors.Is(statfs, unix.ESTALE):
+		return Dead
+	case statfs != nil:
+		return Unknown
 	}
 	return Healthy
 }
