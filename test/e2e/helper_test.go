@@ -114,6 +114,7 @@ func TestHelperLeavesNoPodBehindAnUnkillableWorker(t *testing.T) {
 	must(t, app.Home().MuteFUSE(t.Context(), app.Volume))
 	t.Cleanup(func() { must(t, app.Home().KillFUSE(context.Background(), app.Volume)) })
 
+	var dismissed string
 	for range 2 {
 		seen := seenMount(t, pods, app)
 		if seen.Health != mount.Hung {
@@ -121,13 +122,15 @@ func TestHelperLeavesNoPodBehindAnUnkillableWorker(t *testing.T) {
 		}
 		pod := wantHelperPods(t, cluster, app.Namespace, 1)[0]
 		for _, holder := range seen.Holders {
-			if holder.PodUID != "" && holder.PodUID != string(app.First.UID) {
+			// The helper of another test may be probing it just now.
+			if holder.PodUID != "" && holder.PodUID != string(app.First.UID) && (!holder.IsWorker() || holder.PodUID == dismissed) {
 				t.Errorf("another pod is said to hold the mount: %+v", holder)
 			}
 		}
 		pods.Dismiss(app.Home().Name)
 		wantHelperPods(t, cluster, app.Namespace, 0)
 		awaitHelperErased(t, cluster, pod)
+		dismissed = string(pod.UID)
 	}
 	if names, err := app.Home().Run(t.Context(), "sh", "-c", "cat /proc/[0-9]*/comm; true"); !strings.Contains(names, "unmoor-worker") {
 		t.Errorf("no worker was stuck, so nothing was shown: %v", err)
