@@ -78,7 +78,7 @@ func restoreStep(s *check.Scene, h finding.Handover) finding.Step {
 	return finding.Step{
 		Action: finding.RestoreRevision, Risk: finding.Disruptive, Handover: h,
 		Summary: fmt.Sprintf("Roll the Deployment back to %s. The pods of %s stop first, and what they wrote stays on the volume.",
-			h.To.Name, h.From.Name),
+			h.To.Name, h.From.Name) + lossOfClaims(s, s.PodsOf(h.From.Ref)...),
 		Command: s.Kubectl(inNamespace(h.Deployment.Ref, undo...)...) + " && " +
 			s.Kubectl(inNamespace(h.From.Ref, "scale", h.From.Arg(), "--replicas=0")...),
 	}

@@ -68,6 +68,8 @@ func TestSomeRolloutsAreNotTouchedUnasked(t *testing.T) {
 		"another was taken back":    {notes{undoneAnnotation: `{"version":1,"revisions":["web-1"]}`}, snapshot.Deployment{}, plan, ""},
 		"a later format":            {notes{undoneAnnotation: `{"version":2}`}, snapshot.Deployment{}, plan, "RevisionFailed"},
 		"paused":                    {nil, snapshot.Deployment{Paused: true}, plan, "NeedsAPerson"},
+		"paused when half done":     {nil, snapshot.Deployment{Paused: true}, plan[1:], "NeedsAPerson"},
+		"paused in a rollback":      {nil, snapshot.Deployment{Paused: true}, finding.Plan{{Action: finding.RestoreRevision}}, ""},
 		"GitOps":                    {nil, snapshot.Deployment{GitOps: "Flux"}, plan, "NeedsAPerson"},
 		"GitOps, opted in":          {notes{healAnnotation: "true"}, snapshot.Deployment{GitOps: "Flux"}, plan, ""},
 		"GitOps, with no way back":  {nil, snapshot.Deployment{GitOps: "Flux"}, plan[:1], ""},

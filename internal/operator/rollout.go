@@ -44,22 +44,19 @@ func reweighRollout(ctx context.Context, api client.Reader, seen *snapshot.Deplo
 	return weighRollout(&now, &snapshot.Deployment{Paused: now.Spec.Paused, GitOps: seen.GitOps}, plan), nil
 }
 
-// weighRollout says why a revision that serves is not stopped unasked.
+// weighRollout says why a revision is not stopped, or taken back, unasked.
 func weighRollout(object metav1.Object, d *snapshot.Deployment, plan finding.Plan) *decline {
 	at := slices.IndexFunc(plan, func(s finding.Step) bool { return s.Action == finding.RetireRevision })
-	if at < 0 {
-		return nil
-	}
+	mark, readable := undoneOf(object)
 	const optIn = "With the annotation " + healAnnotation + "=true on the Deployment, unmoor goes ahead all the same."
-	successor := plan[at].Handover.To
-	switch mark, readable := undoneOf(object); {
-	case !readable || slices.Contains(mark.Revisions, successor.Name):
-		return declined("RevisionFailed", "An earlier repair had to take %s back, so it is not tried again.", successor.Arg())
+	switch {
+	case at >= 0 && (!readable || slices.Contains(mark.Revisions, plan[at].Handover.To.Name)):
+		return declined("RevisionFailed", "An earlier repair had to take %s back, so it is not tried again.", plan[at].Handover.To.Arg())
 	case object.GetAnnotations()[healAnnotation] == "true":
 		return nil
-	case d.Paused:
+	case d.Paused && (at >= 0 || plan.HasFallback()):
 		return declined("NeedsAPerson", "Somebody has paused this rollout. "+optIn)
-	case d.GitOps != "" && plan.HasFallback():
+	case at >= 0 && d.GitOps != "" && plan.HasFallback():
 		return declined("NeedsAPerson", "If the new revision did not start, %s could undo the rollback and leave the workload down. "+optIn, d.GitOps)
 	}
 	return nil

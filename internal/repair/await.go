@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
@@ -29,8 +30,12 @@ func (r *Runner) awaitRevision(ctx context.Context, h finding.Handover) error {
 			return err
 		}
 	}
-	err := r.awaitReady(ctx, h, cmp.Or(r.FirstWait, r.Timeout))
-	if err != nil && !errors.Is(err, errPartlyReady) && !errors.Is(err, errHasServed) {
+	err := r.awaitReady(ctx, h, cmp.Or(r.FirstWait, r.Timeout), func(ctx context.Context) error {
+		return r.amend(ctx, h, func(record *snapshot.Retirement) { record.NoRollback = true }) // nor may a later run go back
+	})
+	if errors.Is(err, errHasServed) {
+		err = fmt.Errorf("%w. Only fix --undo takes it back", err)
+	} else if err != nil && !errors.Is(err, errPartlyReady) {
 		return err
 	}
 	return errors.Join(err, r.amend(ctx, h, func(record *snapshot.Retirement) { record.Phase, record.Strategy = snapshot.Succeeded, nil }))
@@ -63,13 +68,13 @@ var (
 	// Taking it back would be a second outage, and could not promise more.
 	errPartlyReady = errors.New("is serving, but not with every replica")
 	// errHasServed means that it may have written what the old revision cannot read.
-	errHasServed = errors.New("is not Ready, but has served, so only fix --undo takes it back")
+	errHasServed = errors.New("has served, but is not Ready now")
 )
 
-// awaitReady waits until every pod of h.To is Ready and has stayed so.
-func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.Duration) error {
+// awaitReady waits until every pod of h.To is Ready and has stayed so. If only some are, it calls serves, once.
+func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.Duration, serves func(context.Context) error) error {
 	watch := readiness{since: map[string]time.Time{}}
-	var startedUp time.Time
+	start := firstStart{pods: map[types.UID]bool{}}
 	look := func(ctx context.Context) (string, error) {
 		// The old ReplicaSet may be pruned while this waits, so it is not read.
 		now, err := r.read(ctx, finding.Handover{Deployment: h.Deployment, From: h.To, To: h.To})
@@ -79,16 +84,19 @@ func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.
 		if !isCurrent(now.deployment, now.to) {
 			return "", superseded(h)
 		}
-		for _, pod := range now.pods {
-			if at := lastStarting(&pod, now.deployment, r.Now()); at.After(startedUp) {
-				startedUp = at
+		start.observe(now, r.Now())
+		waiting := watch.observe(now.deployment, now.to, now.pods, time.Now())
+		if watch.served && waiting != "" && serves != nil {
+			if err := serves(ctx); err != nil {
+				return "", err
 			}
+			serves = nil
 		}
-		return watch.observe(now.deployment, now.to, now.pods, time.Now()), nil
+		return waiting, nil
 	}
 	err := r.until(ctx, limit, look)
-	for r.Patient && isLate(err) && r.Now().Sub(startedUp) < r.Timeout {
-		err = r.until(ctx, r.Timeout-r.Now().Sub(startedUp), look)
+	for r.Patient && isLate(err) && r.Now().Sub(start.last) < r.Timeout {
+		err = r.until(ctx, r.Timeout-r.Now().Sub(start.last), look)
 	}
 	if isLate(err) && watch.settling > 0 {
 		// A pod that made it in the last moment gets to prove itself.

@@ -1,8 +1,10 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -25,6 +28,10 @@ type story struct {
 	replicas int32
 	start    time.Time
 	status   func(start time.Time) corev1.PodStatus
+	// evictedEvery, if set, is how long each pod lasts.
+	evictedEvery time.Duration
+	// patches are told of each write.
+	patches *strings.Builder
 }
 
 func (s story) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -37,11 +44,19 @@ func (s story) RoundTrip(r *http.Request) (*http.Response, error) {
 			ObjectMeta: metav1.ObjectMeta{UID: "db"},
 			Spec:       appsv1.DeploymentSpec{Replicas: &s.replicas, ProgressDeadlineSeconds: new(int32(1800)), Selector: &metav1.LabelSelector{}},
 		})
+	case r.Method == http.MethodPatch:
+		_, err = io.Copy(s.patches, r.Body)
+		out.Body.WriteString("{}")
+	case strings.HasSuffix(r.URL.Path, "replicasets/old"):
+		record := map[string]string{snapshot.RetirementAnnotation: `{"version":1,"phase":"retired","uid":"old"}`}
+		err = encoder.Encode(appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: "old", Namespace: "shop", UID: "old", Annotations: record}})
 	case strings.Contains(r.URL.Path, "replicasets"):
 		err = encoder.Encode(appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{UID: "new"}})
 	default:
 		owners := []metav1.OwnerReference{{UID: "new", Controller: new(true)}}
-		err = encoder.Encode(corev1.PodList{Items: []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{OwnerReferences: owners}, Status: s.status(s.start)}}})
+		born := s.start.Add(time.Since(s.start).Truncate(cmp.Or(s.evictedEvery, 24*time.Hour)))
+		pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: types.UID(born.String()), OwnerReferences: owners}, Status: s.status(born)}
+		err = encoder.Encode(corev1.PodList{Items: []corev1.Pod{pod}})
 	}
 	return out.Result(), err
 }
@@ -81,6 +96,7 @@ func TestWhenARevisionIsTakenBackUnasked(t *testing.T) {
 		rollback time.Duration
 	}{
 		"it never starts":               {story: story{status: migrates(0, never)}, rollback: timeout},
+		"each pod is evicted":           {story: story{status: migrates(0, never), evictedEvery: timeout / 2}, rollback: timeout},
 		"it fails after its migration":  {story: story{status: migrates(90*time.Second, never)}, rollback: 90*time.Second + timeout},
 		"a migration ends just in time": {story: story{status: migrates(timeout-5*time.Second, 15*time.Second)}, want: Done},
 		"a new leader comes after it":   {story: story{status: migrates(0, 35*time.Second)}, firstWait: 10 * time.Second, want: Done},
@@ -88,7 +104,9 @@ func TestWhenARevisionIsTakenBackUnasked(t *testing.T) {
 		"its owner has opted out since": {story: story{status: migrates(0, never)}, objection: "opted out", want: Failed},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			c.start, c.replicas = time.Now(), max(c.replicas, 1)
+			c.start, c.replicas, c.patches = time.Now(), max(c.replicas, 1), new(strings.Builder)
+			ctx, stop := context.WithTimeout(t.Context(), 10*timeout)
+			defer stop()
 			var rollback time.Duration
 			r := &Runner{
 				Client: kubernetes.NewForConfigOrDie(&rest.Config{Host: "http://cluster.invalid", Transport: c.story, QPS: -1}),
@@ -97,6 +115,7 @@ func TestWhenARevisionIsTakenBackUnasked(t *testing.T) {
 				Begin: func(_ context.Context, step finding.Step) {
 					if step.Fallback {
 						rollback = time.Since(c.start)
+						stop()
 					}
 				},
 			}
@@ -104,11 +123,14 @@ func TestWhenARevisionIsTakenBackUnasked(t *testing.T) {
 				return finding.Object{Ref: snapshot.Ref{Namespace: "shop", Name: name}, UID: name}
 			}
 			h := finding.Handover{Deployment: named("db"), From: named("old"), To: named("new")}
-			result, _, err := r.steps(t.Context(), finding.Plan{
+			result, _, err := r.steps(ctx, finding.Plan{
 				{Action: finding.AwaitRevision, Handover: h}, {Action: finding.RestoreRevision, Handover: h.Reversed(), Fallback: true},
 			})
 			if (rollback-c.rollback).Abs() > time.Second || c.rollback == 0 && result != c.want {
 				t.Errorf("%s: ended %s (%v), with a rollback after %s", name, result, err, rollback)
+			}
+			if kept := strings.Contains(c.patches.String(), "noRollback"); kept != (c.replicas > 1) {
+				t.Errorf("%s: a later run is told %s", name, c.patches)
 			}
 		})
 	}

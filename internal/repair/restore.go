@@ -34,7 +34,7 @@ func (r *Runner) restoreRevision(ctx context.Context, h finding.Handover) error 
 		return fmt.Errorf("the rollback has begun, and the strategy is still Recreate: %s", err.Error())
 	}
 	// If the old revision does not come up, the record stays, and the next diagnosis says so.
-	if err := r.awaitReady(ctx, h, r.patience()); IsRefusal(err) {
+	if err := r.awaitReady(ctx, h, r.patience(), nil); IsRefusal(err) {
 		return fmt.Errorf("the rollback has begun: %s", err.Error())
 	} else if err != nil {
 		return err

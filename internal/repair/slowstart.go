@@ -6,10 +6,30 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
-// lastStarting is when a pod was last seen to get on with its first start. A patient runner counts
-// its timeout from then: a migration that is cut short, or followed by the old code, is worse than a longer outage.
+// firstStart follows a revision's first pods. A patient runner counts its timeout from when they were last seen
+// to get on: a migration that is cut short, or followed by the old code, is worse than a longer outage.
+type firstStart struct {
+	last time.Time
+	// pods leaves out replacements, each of which would start the clock again.
+	pods map[types.UID]bool
+}
+
+func (f *firstStart) observe(r *rollout, now time.Time) {
+	for _, pod := range r.pods {
+		own := metav1.IsControlledBy(&pod, r.to)
+		if own && len(f.pods) < int(*r.deployment.Spec.Replicas) && pod.Status.Phase != corev1.PodFailed {
+			f.pods[pod.UID] = true
+		}
+		if at := lastStarting(&pod, r.deployment, now); (!own || f.pods[pod.UID]) && at.After(f.last) {
+			f.last = at
+		}
+	}
+}
+
 func lastStarting(pod *corev1.Pod, deployment *appsv1.Deployment, now time.Time) (last time.Time) {
 	if takesItsTime(pod, deployment, now) {
 		return now
