@@ -40,8 +40,6 @@ func targetOf(m Mount) probeTarget {
 	return t
 }
 
-func (t probeTarget) isFUSE() bool { return t.Connection != Device{} }
-
 var probeJob = worker.Job[probeRequest, []Health]{Name: "probe", Work: probeAll}
 
 func init() { probeJob.Serve() }
