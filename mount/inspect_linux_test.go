@@ -116,7 +116,7 @@ func TestAProbeStuckOnOneMountDoesNotPinAnother(t *testing.T) {
 				ctx, cancel := context.WithTimeout(b.Context(), 2*time.Second)
 				defer cancel()
 				_, _ = mount.Probe(ctx, find(b, "first", "second"), timeout) // what it leaves behind is the point
-				first.AwaitAnyCaller()
+				first.AwaitCallers(1)
 				first.Kill()
 				for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(10 * time.Millisecond) {
 					if err := unix.Unmount(b.Path("first"), 0); err == nil {
@@ -136,7 +136,7 @@ func TestAWaitingProbeIsKnownForAWorker(t *testing.T) {
 		user := b.Hold("cd v")
 		daemon.Hang()
 		go func() { _, _ = mount.Probe(b.Context(), mounts, time.Minute) }() // it ends with the test
-		daemon.AwaitAnyCaller()
+		daemon.AwaitCallers(1)
 
 		usage, err := mount.Holders(b.Context(), mounts)
 		b.Must(err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -34,22 +35,47 @@ func (w *sweep) answers(n *node) error {
 	w.mu.Lock()
 	ask := w.asked[n]
 	if ask == nil {
-		ask = sync.OnceValue(func() error {
-			err := w.onRoot(n, func(root *fdwalk.File) error {
-				if err := unix.Fstatfs(root.FD, new(unix.Statfs_t)); cutOff(err) {
-					return pathError("statfs", n.Point, err)
-				}
-				return nil
-			})
-			if errors.Is(err, watchdog.ErrStuck) {
-				return silentError{n}
-			}
-			return err
-		})
+		ask = sync.OnceValue(func() error { return w.ask(n) })
 		w.asked[n] = ask
 	}
 	w.mu.Unlock()
 	return ask()
+}
+
+func (w *sweep) ask(n *node) error {
+	var reached atomic.Bool
+	err := w.onRoot(n, func(root *fdwalk.File) error {
+		reached.Store(true)
+		if err := unix.Fstatfs(root.FD, new(unix.Statfs_t)); cutOff(err) {
+			return pathError("statfs", n.Point, err)
+		}
+		return nil
+	})
+	switch {
+	case !errors.Is(err, watchdog.ErrStuck):
+		return err
+	case reached.Load():
+		return silentError{n}
+	}
+	// The silence is that of a mount on the way. n may be well, and must not be forced.
+	return errors.Join(err, refuse(stuckObstacle(n)))
+}
+
+// withSilentPeers adds a setback for each mount that was asked too late to be waited for,
+// if another mount has shown its connection to be silent. The caller holds w.mu.
+func (w *sweep) withSilentPeers(setbacks []setback) []setback {
+	silent := map[mount.Device]bool{}
+	for _, b := range setbacks {
+		if unanswered, ok := errors.AsType[silentError](b.err); ok {
+			silent[unanswered.Device] = true
+		}
+	}
+	for n := range w.asked {
+		if silent[n.Device] {
+			setbacks = append(setbacks, setback{n, silentError{n}})
+		}
+	}
+	return setbacks
 }
 
 // detachDead takes away dead mounts that have others beneath them, which no path

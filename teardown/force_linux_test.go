@@ -170,12 +170,24 @@ func TestForceHarmsNothingElse(t *testing.T) {
 			n.Hold("cd " + podPath + "/sub")
 			n.staysConnected(daemon, podPath+"/sub")
 		},
+		"a healthy daemon that a hung lookup keeps out of reach": func(n node) {
+			above := n.bucket(podPath)
+			n.Precious("other")
+			n.FUSE("other", podPath+"/sub")
+			n.Tmpfs(podPath + "/sub/sub")
+			above.HangLookups()
+			result, err := n.lossy().remove("tree")
+			if len(result.Forced) > 0 {
+				n.Errorf("forced %v", result.Forced)
+			}
+			n.obstacle(err, teardown.Hung, podPath)
+		},
 		"a bind that appears during the probe": func(n node) {
 			daemon := n.bucket(podPath)
 			n.Hold("cd " + podPath)
 			outside := n.Mkdir("outside")
 			go func() {
-				daemon.AwaitAnyCaller()
+				daemon.AwaitCallers(1)
 				_ = unix.Mount(n.Path(podPath), outside, "", unix.MS_BIND, "") // the refusal must name it
 			}()
 			n.staysConnected(daemon, "outside")

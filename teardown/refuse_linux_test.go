@@ -77,11 +77,25 @@ func TestRefusesStuck(t *testing.T) {
 				n.Tmpfs(point + "/beneath")
 			}
 			daemon.Hang()
+			ended := make(chan error)
+			go func() {
+				_, err := n.remove("tree")
+				ended <- err
+			}()
+			daemon.AwaitCallers(count)
+			n.namesHung(<-ended, "tree/v0", count)
+		},
+		"a hung connection is named at a mount that is reached late": func(n node) {
+			slow := n.FUSE("other", "tree/slow")
+			daemon := n.FUSE("bucket", "tree/a")
+			n.Propagation("tree/a", unix.MS_PRIVATE)
+			n.Bind("tree/a", "tree/slow/b")
+			n.Tmpfs("tree/a/beneath")
+			n.Tmpfs("tree/slow/b/beneath")
+			slow.Sluggish()
+			daemon.Hang()
 			_, err := n.remove("tree")
-			n.obstacle(err, teardown.Hung, "tree/v0")
-			if refusal, _ := errors.AsType[*teardown.RefusedError](err); len(refusal.Obstacles) != count {
-				n.Errorf("named %d of %d", len(refusal.Obstacles), count)
-			}
+			n.namesHung(err, "tree/a", 2)
 		},
 		"first lookup never returns, yet the program ends and its output closes": func(n node) {
 			n.FUSE("bucket", "above").Hang()
@@ -136,6 +150,14 @@ func TestRefusesStuck(t *testing.T) {
 			n.expectMounted(podPath)
 		},
 	}.run(t)
+}
+
+func (n node) namesHung(err error, first string, count int) {
+	n.Helper()
+	n.obstacle(err, teardown.Hung, first)
+	if refusal, _ := errors.AsType[*teardown.RefusedError](err); len(refusal.Obstacles) != count {
+		n.Errorf("named %d of %d", len(refusal.Obstacles), count)
+	}
 }
 
 // programEnds runs a removal as a program, and reads its output to the end.

@@ -78,7 +78,7 @@ func (e *engine) release(s *scene) ([]setback, error) {
 		}
 	}
 	w.mu.Lock()
-	setbacks := slices.Clone(w.setbacks)
+	setbacks := w.withSilentPeers(slices.Clone(w.setbacks))
 	w.mu.Unlock()
 
 	if slices.ContainsFunc(setbacks, func(b setback) bool { return !worthRetrying(b.err) }) {
@@ -191,6 +191,7 @@ func (w *sweep) onRoot(n *node, call func(root *fdwalk.File) error) error {
 			return err
 		}
 		defer root.Close()
+		task.Tick() // a slow way there must not count against n
 		return task.On(w.scene.diskOf(n.Mount)).Wait(func() error { return call(root) })
 	})
 }

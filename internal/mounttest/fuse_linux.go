@@ -70,19 +70,19 @@ func (d *Daemon) Block(p string) {
 }
 
 // AwaitCaller returns once the process pid waits for the daemon.
-func (d *Daemon) AwaitCaller(pid int) { d.awaitWaiting(fmt.Sprint("/proc/", pid, "/wchan")) }
+func (d *Daemon) AwaitCaller(pid int) { d.awaitWaiting(fmt.Sprint("/proc/", pid, "/wchan"), 1) }
 
-// AwaitAnyCaller returns once any thread in the box waits for the daemon.
-func (d *Daemon) AwaitAnyCaller() { d.awaitWaiting("/proc/[0-9]*/task/*/wchan") }
+// AwaitCallers returns once n threads in the box wait for a daemon at the same time.
+func (d *Daemon) AwaitCallers(n int) { d.awaitWaiting("/proc/[0-9]*/task/*/wchan", n) }
 
-func (d *Daemon) awaitWaiting(pattern string) {
+func (d *Daemon) awaitWaiting(pattern string, n int) {
 	d.box.Helper()
-	d.box.Eventually("a caller waits for the daemon", func() bool {
+	d.box.Eventually(fmt.Sprint(n, " callers wait for the daemon"), func() bool {
 		files, _ := filepath.Glob(pattern)
-		return slices.ContainsFunc(files, func(file string) bool {
+		return n <= len(slices.DeleteFunc(files, func(file string) bool {
 			where, _ := os.ReadFile(file)
-			return strings.Contains(string(where), "request_wait_answer")
-		})
+			return !strings.Contains(string(where), "request_wait_answer")
+		}))
 	})
 }
 

@@ -110,7 +110,7 @@ func TestAbortLooksAgainAfterTheWait(t *testing.T) {
 		m.Mkdir(otherMount)
 		daemon.Stop()
 		go func() {
-			daemon.AwaitAnyCaller()
+			daemon.AwaitCallers(1)
 			if err := unix.Mount(m.Path(staging), m.Path(otherMount), "", unix.MS_BIND, ""); err != nil {
 				m.Error(err)
 			}
