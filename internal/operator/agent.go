@@ -160,9 +160,9 @@ func (a *agent) passOn(ctx context.Context, incident *v1alpha1.VolumeIncident, p
 	case !slices.ContainsFunc(plan, func(s finding.Step) bool { return !slices.Contains(onOwnNode, s.Action) }):
 		return nil, nil
 	case !a.HelperPods:
-		return declined("BeyondTheNode", why+" The controller could, but heal.helperPods is off."), nil
+		return declined(v1alpha1.ReasonBeyondTheNode, why+" The controller could, but heal.helperPods is off."), nil
 	}
-	return declined("PassedOn", why+" The controller has been asked to look."),
+	return declined(v1alpha1.ReasonPassedOn, why+" The controller has been asked to look."),
 		a.incidents.relabel(ctx, incident, func(labels map[string]string) { labels[keeperLabel] = byController })
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/unmoor/unmoor/api/v1alpha1"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
@@ -136,9 +137,9 @@ func (b *breaker) open() *decline {
 	switch {
 	case b.heard == nil:
 	case !fresh:
-		return declinedForNow("StaleView", "No node's Lease has been seen to change for %s, so unmoor's own view of the cluster may be stale.", staleAfter)
+		return declinedForNow(v1alpha1.ReasonStaleView, "No node's Lease has been seen to change for %s, so unmoor's own view of the cluster may be stale.", staleAfter)
 	case lost > b.mostLost():
-		return declinedForNow("ManyNodesLost", "%d of %d nodes look lost at once, which may be a fault of the network.", lost, len(b.heard))
+		return declinedForNow(v1alpha1.ReasonManyNodesLost, "%d of %d nodes look lost at once, which may be a fault of the network.", lost, len(b.heard))
 	}
 	return nil
 }
@@ -164,10 +165,10 @@ func (b *breaker) admit(f finding.Finding) *decline {
 		}
 	}
 	if len(b.repairs[repeatKey(f)]) >= b.MaxRepeats {
-		return declined("KeepsComingBack", "This repair has been made %d times within an hour.", b.MaxRepeats)
+		return declined(v1alpha1.ReasonKeepsComingBack, "This repair has been made %d times within an hour.", b.MaxRepeats)
 	}
 	if !b.limiter.AllowN(b.now(), 1) {
-		return declinedForNow("RateLimited", "Many repairs have just been begun. This one waits its turn.")
+		return declinedForNow(v1alpha1.ReasonRateLimited, "Many repairs have just been begun. This one waits its turn.")
 	}
 	return nil
 }

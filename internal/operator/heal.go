@@ -26,7 +26,7 @@ func (h *healer) start(ctx context.Context, scope snapshot.Ref, scene *check.Sce
 	work := h.underWay.add(f)
 	if work == nil {
 		dismiss()
-		return declinedForNow("VolumeBusy", "Another repair is at work on this volume."), nil
+		return declinedForNow(v1alpha1.ReasonVolumeBusy, "Another repair is at work on this volume."), nil
 	}
 	end := func() {
 		dismiss()
@@ -34,7 +34,7 @@ func (h *healer) start(ctx context.Context, scope snapshot.Ref, scene *check.Sce
 	}
 	runner := h.runner(examiner, scene, work, f)
 	if err = runner.Vet(ctx, f.Plan); repair.IsRefusal(err) {
-		why, err = declined("Refused", "%v.", err), nil
+		why, err = declined(v1alpha1.ReasonRefused, "%v.", err), nil
 	} else if err == nil {
 		why = h.breaker.admit(f)
 	}
@@ -99,8 +99,12 @@ func (h *healer) heartbeat(ctx context.Context, node string) (cluster.Heartbeat,
 }
 
 var endings = map[repair.Result]string{
-	repair.Done: "Repaired", repair.Cleared: "Cleared", repair.Refused: "Refused",
-	repair.RolledBack: "RolledBack", repair.Partial: "Partial", repair.Failed: "RepairFailed",
+	repair.Done:       v1alpha1.ReasonRepaired,
+	repair.Cleared:    v1alpha1.ReasonCleared,
+	repair.Refused:    v1alpha1.ReasonRefused,
+	repair.RolledBack: v1alpha1.ReasonRolledBack,
+	repair.Partial:    v1alpha1.ReasonPartial,
+	repair.Failed:     v1alpha1.ReasonRepairFailed,
 }
 
 func (h *healer) conclude(ctx context.Context, incident *v1alpha1.VolumeIncident, f finding.Finding, outcome repair.Outcome) {

@@ -167,7 +167,7 @@ func (h *healer) attend(ctx context.Context, scope snapshot.Ref, scene *check.Sc
 	h.incidents.announce(ctx, scene, incident, f)
 	why, err := h.weigh(ctx, scene, incident, f)
 	if err != nil {
-		why = declinedForNow("Undecided", "unmoor could not check that it may go ahead: %v.", err)
+		why = declinedForNow(v1alpha1.ReasonUndecided, "unmoor could not check that it may go ahead: %v.", err)
 	}
 	describe := func() error { return h.incidents.describe(ctx, incident, scene, f, h.nextCommand(scope, f), why) }
 	if why == nil {

@@ -169,9 +169,9 @@ func (i *incidents) describe(ctx context.Context, incident *v1alpha1.VolumeIncid
 		for _, step := range firstLines(f.Plan) {
 			s.Plan = append(s.Plan, v1alpha1.Step{Action: string(step.Action), Risk: string(step.Risk), Summary: step.Summary})
 		}
-		setCondition(incident, v1alpha1.ConditionResolved, false, "Stuck", "")
+		setCondition(incident, v1alpha1.ConditionResolved, false, v1alpha1.ReasonStuck, "")
 		if why == nil {
-			setCondition(incident, v1alpha1.ConditionHealing, true, "Repairing", "")
+			setCondition(incident, v1alpha1.ConditionHealing, true, v1alpha1.ReasonRepairing, "")
 			return
 		}
 		if f.Cause == cause.NodeLostID || len(f.Plan.Fences()) > 0 {
@@ -198,9 +198,9 @@ func (i *incidents) conclude(ctx context.Context, incident *v1alpha1.VolumeIncid
 
 func (i *incidents) resolve(ctx context.Context, incident *v1alpha1.VolumeIncident) error {
 	if err := i.write(ctx, incident, func(s *v1alpha1.IncidentStatus) {
-		setCondition(incident, v1alpha1.ConditionResolved, true, "Gone", "")
+		setCondition(incident, v1alpha1.ConditionResolved, true, v1alpha1.ReasonGone, "")
 		if meta.IsStatusConditionTrue(s.Conditions, v1alpha1.ConditionHealing) {
-			setCondition(incident, v1alpha1.ConditionHealing, false, "Interrupted", "unmoor was stopped during the repair.")
+			setCondition(incident, v1alpha1.ConditionHealing, false, v1alpha1.ReasonInterrupted, "unmoor was stopped during the repair.")
 		}
 	}); err != nil {
 		return err

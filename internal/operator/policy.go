@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/unmoor/unmoor/api/v1alpha1"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
@@ -47,18 +48,18 @@ func (p Policy) permits(plan finding.Plan, canFence bool) *decline {
 		needs = []finding.Risk{finding.Safe}
 	}
 	if len(p.Allow) == 0 {
-		return declined("ObserveOnly", "Healing is off: heal.allow is empty.")
+		return declined(v1alpha1.ReasonObserveOnly, "Healing is off: heal.allow is empty.")
 	}
 	for _, risk := range needs {
 		if !slices.Contains(p.Allow, risk) {
-			return declined("NotAllowed", "The plan is %s, which heal.allow does not list.", risk)
+			return declined(v1alpha1.ReasonNotAllowed, "The plan is %s, which heal.allow does not list.", risk)
 		}
 	}
 	if len(plan.Fences()) > 0 && !canFence {
-		return declined("NoFenceCheck", "No fence check is configured, so nothing can show that the machine is off.")
+		return declined(v1alpha1.ReasonNoFenceCheck, "No fence check is configured, so nothing can show that the machine is off.")
 	}
 	if at := slices.IndexFunc(plan, func(s finding.Step) bool { return s.Irreversible }); at >= 0 {
-		return declinedForNow("NeedsAPerson", "This step cannot be taken back, so it waits for a person, or for Kubernetes to delete the pod: %s", plan[at].Summary)
+		return declinedForNow(v1alpha1.ReasonNeedsAPerson, "This step cannot be taken back, so it waits for a person, or for Kubernetes to delete the pod: %s", plan[at].Summary)
 	}
 	return nil
 }
@@ -79,9 +80,9 @@ func (p Policy) spares(ctx context.Context, api client.Reader, scene *check.Scen
 		}
 		switch {
 		case optedOut(object):
-			return declined("OptedOut", "%s has the annotation %s.", ref.Arg(), healAnnotation), nil
+			return declined(v1alpha1.ReasonOptedOut, "%s has the annotation %s.", ref.Arg(), healAnnotation), nil
 		case ref.Kind == snapshot.KindNamespace && !p.Namespaces.Matches(labels.Set(object.Labels)):
-			return declined("NotSelected", "heal.namespaceSelector does not select %s.", ref.Arg()), nil
+			return declined(v1alpha1.ReasonNotSelected, "heal.namespaceSelector does not select %s.", ref.Arg()), nil
 		case ref == rolloutOf(f):
 			if why, err := reweighRollout(ctx, api, scene.Deployments.Get(ref.Namespace, ref.Name), f.Plan); why != nil || err != nil {
 				return why, err

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/unmoor/unmoor/api/v1alpha1"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
@@ -51,13 +52,13 @@ func weighRollout(object metav1.Object, d *snapshot.Deployment, plan finding.Pla
 	const optIn = "With the annotation " + healAnnotation + "=true on the Deployment, unmoor goes ahead all the same."
 	switch {
 	case at >= 0 && (!readable || slices.Contains(mark.Revisions, plan[at].Handover.To.Name)):
-		return declined("RevisionFailed", "An earlier repair had to take %s back, so it is not tried again.", plan[at].Handover.To.Arg())
+		return declined(v1alpha1.ReasonRevisionFailed, "An earlier repair had to take %s back, so it is not tried again.", plan[at].Handover.To.Arg())
 	case object.GetAnnotations()[healAnnotation] == "true":
 		return nil
 	case d.Paused && (at >= 0 || plan.HasFallback()):
-		return declined("NeedsAPerson", "Somebody has paused this rollout. "+optIn)
+		return declined(v1alpha1.ReasonNeedsAPerson, "Somebody has paused this rollout. "+optIn)
 	case at >= 0 && d.GitOps != "" && plan.HasFallback():
-		return declined("NeedsAPerson", "If the new revision did not start, %s could undo the rollback and leave the workload down. "+optIn, d.GitOps)
+		return declined(v1alpha1.ReasonNeedsAPerson, "If the new revision did not start, %s could undo the rollback and leave the workload down. "+optIn, d.GitOps)
 	}
 	return nil
 }

@@ -33,9 +33,9 @@ func declinedForNow(reason, format string, args ...any) *decline {
 func (h *healer) weigh(ctx context.Context, scene *check.Scene, incident *v1alpha1.VolumeIncident, f finding.Finding) (*decline, error) {
 	switch {
 	case len(f.Plan) == 0 && f.Obstacle != "":
-		return declined("Unsafe", "%s", f.Obstacle), nil
+		return declined(v1alpha1.ReasonUnsafe, "%s", f.Obstacle), nil
 	case len(f.Plan) == 0:
-		return declined("NoRepair", "There is no safe repair that unmoor can make by itself. unmoor causes %s says what to do.", f.Cause), nil
+		return declined(v1alpha1.ReasonNoRepair, "There is no safe repair that unmoor can make by itself. unmoor causes %s says what to do.", f.Cause), nil
 	}
 	if why := h.Policy.permits(f.Plan, h.Fence != nil); why != nil {
 		return why, nil
@@ -56,10 +56,10 @@ func (h *healer) weigh(ctx context.Context, scene *check.Scene, incident *v1alph
 	// The repair asks again. This spares it the lock, every few seconds, for a node that is only cut off.
 	for _, node := range f.Plan.Fences() {
 		if h.breaker.undecided(node) {
-			return declinedForNow("Undecided", "Other nodes may be about to miss their renewals too."), nil
+			return declinedForNow(v1alpha1.ReasonUndecided, "Other nodes may be about to miss their renewals too."), nil
 		}
 		if err := h.Fence(ctx, repair.MachineOf(scene, node)); err != nil {
-			return declinedForNow("NotFenced", "Nothing shows that %s is off: %v.", node, err), nil
+			return declinedForNow(v1alpha1.ReasonNotFenced, "Nothing shows that %s is off: %v.", node, err), nil
 		}
 	}
 	return nil, nil
