@@ -10,6 +10,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/unmoor/unmoor/device"
+	"github.com/unmoor/unmoor/internal/fusectl"
+	"github.com/unmoor/unmoor/internal/worker"
+	"github.com/unmoor/unmoor/mount"
 )
 
 func TestLookSurvivesEncoding(t *testing.T) {
@@ -38,5 +41,34 @@ func TestLookSurvivesEncoding(t *testing.T) {
 				m.Errorf("through %s (-sent +got):\n%s", name, diff)
 			}
 		}
+	})
+}
+
+func TestProbesDoNotPileUp(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		daemon := m.FUSE("bucket", podMount)
+		mounted, _ := m.mountAt(podMount)
+		connections, err := fusectl.Open(mounted.Device)
+		m.Must(err)
+		defer connections.Close()
+		local := m.local.Remembering()
+		expect := func(want mount.Health) {
+			m.Helper()
+			sight, err := local.Look(m.Context(), "node-a", nil)
+			if m.Must(err); len(sight.Host.Mounts) != 1 || sight.Host.Mounts[0].Health != want {
+				m.Fatalf("saw %+v, want one mount that is %s", sight.Host.Mounts, want)
+			}
+		}
+
+		daemon.Hang()
+		for range 3 {
+			expect(mount.Hung)
+		}
+		if waiting, err := connections[mounted.Device].Waiting(); err != nil || waiting != 1 {
+			m.Errorf("three looks left %d requests waiting: %v", waiting, err)
+		}
+		m.Must(connections[mounted.Device].Abort())
+		m.Eventually("the probe has returned", func() bool { return worker.Stranded() == 0 })
+		expect(mount.Dead)
 	})
 }
