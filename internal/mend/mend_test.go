@@ -96,6 +96,7 @@ var splices = map[mend.Strategy]map[string]string{
 		"null":           spec("  strategy:« ~»\n‹" + limits + "›"),
 		"blank":          spec("  strategy: # none\n‹" + limits + "›"),
 		"blank limits":   spec("  strategy:\n    rollingUpdate:\n‹      maxSurge: 0\n      maxUnavailable: 1\n›    type: RollingUpdate\n"),
+		"fenced":         "```yaml\n" + spec("") + "  strategy:\n    type: RollingUpdate\n‹" + limits + "›```\n",
 		"type alone":     spec("  strategy:\n    type: RollingUpdate # é\n‹" + limits + "›\n"),
 		"quotes":         spec("  replicas: 2\n  strategy:\n    rollingUpdate:\n      maxUnavailable:   '«25%»‹100%›' # é\n      maxSurge: «\"1%\"»‹0›\n"),
 		"tag":            spec("  strategy: {rollingUpdate: {maxSurge: «!!int 1»‹0›, maxUnavailable‹: 1›}}\n"),

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -79,6 +81,7 @@ func (f *File) documents(text []byte, visit func(root *yaml.Node) error) error {
 	if isJSON(text) {
 		return jsonDocuments(text, visit)
 	}
+	text = withoutFences(text)
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -108,6 +111,17 @@ func withoutMarks(text []byte) (clean []byte, marked map[int]bool) {
 		clean = append(clean, line...)
 	}
 	return clean, marked
+}
+
+var fence = regexp.MustCompile("(?m)^```[^\r\n]*")
+
+// withoutFences turns the fences of a paste from Markdown into document breaks, and moves nothing.
+// No YAML begins with a fence, while a later one could be part of a string.
+func withoutFences(text []byte) []byte {
+	if !bytes.HasPrefix(bytes.TrimLeft(text, "\r\n"), []byte("```")) {
+		return text
+	}
+	return fence.ReplaceAllFunc(text, func(line []byte) []byte { return fmt.Appendf(nil, "%-*s", len(line), "---") })
 }
 
 // countMarks makes columns true of the file's Text again.

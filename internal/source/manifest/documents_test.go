@@ -44,6 +44,8 @@ var readable = []struct{ name, input, want string }{
 	{"a stream", twoPods, "Pod a 1:1; Pod b 4:1"},
 	{"empty documents", "---\n---\n# nothing\n---\nnull\n---\n" + podA + "...\n---\n", "Pod a 7:1"},
 	{"nothing", "", ""},
+	{"a paste from Markdown", "\n```yaml\r\n" + podA + "```\r\nand\n```json\n" + jsonB + "\n```", "Pod a 3:1; Pod b 8:1"},
+	{"a fence in a string", "kind: Pod\nmetadata: {name: \"a\n```\"}\n", "Pod a ``` 1:1"},
 	{"other YAML", "on: push\n---\nwords\n---\n[1, {kind: x}]\n---\nkind: Kustomization\n", ""},
 	{"a List", "kind: List\nitems:\n- kind: Pod\n  metadata: {name: a}\n- kind: List\n  items: [" + jsonB + "]\n", "Pod a 3:3; Pod b 6:11"},
 	{"a typed List", "kind: PodList\nitems:\n- metadata: {name: a}\n", "Pod a 3:3"},
@@ -107,7 +109,7 @@ const pipeItIn = "this is a template that has not been rendered. Pipe it in: hel
 var unreadable = []struct{ name, input, want string }{
 	{"a bad indent", twoPods + "spec:\n  a: 1\n   b: 2\n", "f:8:5: not valid YAML"},
 	{"a tab", podA + "spec:\n\ta: 1\n", "f:4:1: not valid YAML: this line is indented with a tab"},
-	{"a fence", "```yaml\n" + podA + "```\n", "f:1:1: not valid YAML: this is a Markdown fence"},
+	{"a stray fence", podA + "```\n", "f:3:1: not valid YAML: this is a Markdown fence"},
 	{"a no-break space", "apiVersion:\u00a0v1\n" + podA, "the line before has a no-break space"},
 	{"an open quote", podA + "a: \"b\nc: d\n", "that begins on line 3"},
 	{"a comma too many", "{\n\"kind\": \"Pod\",,\n}", "f:2:15: not valid YAML"},
