@@ -21,6 +21,8 @@ import (
 
 const (
 	requestLimit = 15 * time.Second
+	// slowLook is how long a look at a node goes without a word.
+	slowLook = 3 * time.Second
 	// strikes is how many helpers may fail for a reason that nodes tend to share, with none started, before the rest are spared.
 	strikes = 3
 )
@@ -62,6 +64,8 @@ type helper struct {
 	started, gone chan struct{}
 	session       *session
 	err           error
+	// explained is done once the user has heard why a look takes its time.
+	explained sync.Once
 }
 
 // New checks the options, and starts nothing yet.
@@ -132,6 +136,10 @@ func (p *Pods) call(ctx context.Context, asked request) (reply, error) {
 		return reply{}, h.err
 	}
 	asked.Quarantine = p.options.Quarantine
+	if asked.Step == nil {
+		explain := func() { p.tell("looking at the mounts of " + asked.Node + ", and giving each time to answer") }
+		defer time.AfterFunc(slowLook, func() { h.explained.Do(explain) }).Stop()
+	}
 	r, err := h.session.call(ctx, asked)
 	if err != nil {
 		return reply{}, cmp.Or(ctx.Err(), fmt.Errorf("lost the helper pod on %s: %w", asked.Node, err))
