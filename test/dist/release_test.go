@@ -148,6 +148,13 @@ func TestHelmPluginMendsAChart(t *testing.T) {
 	wantIn(t, u.run(`helm4 template "$1" --post-renderer unmoor`, checkout(t, "test/dist/testdata/chart")), "maxSurge: 0")
 }
 
+func TestKrewInstallsIt(t *testing.T) {
+	r, u := theRelease(t), user(t)
+	developer(t, "GOBIN="+filepath.Join(u.dir, "bin")).run("go install sigs.k8s.io/krew/cmd/krew@v0.4.3")
+	u.run(`KREW_NO_UPGRADE_CHECK=1 krew install --manifest "$1" --archive "$2"`, r.file("unmoor.yaml"), r.file("unmoor_*_linux_"+runtime.GOARCH+".tar.gz"))
+	wantIn(t, u.run(`PATH=$PATH:~/.krew/bin kubectl unmoor version`), "v"+r.number)
+}
+
 func TestKrewManifestNamesTheArchives(t *testing.T) {
 	r := theRelease(t)
 	var plugin struct {
