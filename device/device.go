@@ -59,6 +59,9 @@ type Answer struct {
 	Missing []string `json:"missingLinks,omitempty"`
 	// Disk is the disk that Device is, or is part of.
 	Disk *Disk `json:"disk,omitempty"`
+	// Candidates are the disks that claim to be the volume, or that it is staged from, whatever the
+	// verdict. They name no device, but the volume is not idle while one of them is in use.
+	Candidates []*Disk `json:"-"`
 }
 
 // A Block is one block device: a disk, a partition, or a layer above them.

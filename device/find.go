@@ -106,6 +106,9 @@ func (m *Machine) Find(v Volume) (Answer, error) {
 	case q.provider == "" && p.matches == nil:
 		m.findStaged(v, &a)
 	}
+	if a.Verdict != Absent {
+		a.Candidates = m.withStaged(v, p.matches)
+	}
 	m.checkLinks(q, &a)
 	return a, nil
 }

@@ -105,3 +105,19 @@ func (m *Machine) stagedOutside(v Volume, disks []*Disk) []Evidence {
 	}
 	return outside
 }
+
+// withStaged adds the disks beneath the volume's staging mounts.
+func (m *Machine) withStaged(v Volume, disks []*Disk) []*Disk {
+	key := stagingKey(v.Driver, v.Handle)
+	for _, s := range m.Staged {
+		if s.Volume != key {
+			continue
+		}
+		for _, d := range m.DisksByNumber(s.Number) {
+			if !slices.Contains(disks, d) {
+				disks = append(disks, d)
+			}
+		}
+	}
+	return disks
+}

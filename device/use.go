@@ -79,6 +79,12 @@ func (m *Machine) Usage(ctx context.Context, disks ...*Disk) ([]Usage, error) {
 		if d.Unread != "" {
 			usages[i].Unseen = append(usages[i].Unseen, "all that uses "+d.Path+": it could not be read")
 		}
+		for _, twin := range m.Disks {
+			// Without a multipath map, nothing ties the use of one path to another.
+			if d.WWID != "" && twin.WWID == d.WWID && twin.whole() != d.whole() {
+				usages[i].Unseen = append(usages[i].Unseen, "its use through "+twin.Path+", which gives the same WWID")
+			}
+		}
 		usages[i].conclude()
 	}
 	return usages, nil

@@ -246,6 +246,12 @@ func TestUsageIsUnknownUnlessAllWasSeen(t *testing.T) {
 			disk.Unread = "it did not answer"
 			return d.usageOf(m, disk)
 		}, "could not be read"},
+		"another path with no map over both": {func(d spareDisk) device.Usage {
+			m, disk := d.read()
+			disk.WWID = "naa.1"
+			m.Disks = append(m.Disks, &device.Disk{Block: device.Block{Name: "sdz", Path: "/dev/sdz"}, WWID: disk.WWID})
+			return d.usageOf(m, disk)
+		}, "through /dev/sdz"},
 		"a reading from another boot": {func(d spareDisk) device.Usage {
 			m, disk := d.read()
 			m.Boot = "another"

@@ -142,7 +142,7 @@ func (r release) inUse(s *check.Scene) (evidence string, idle bool) {
 		return "it is mounted at " + mounts[0].Point, false
 	}
 	disks, verdict := host.Suspects(r.volume.AsDevice(r.adopted))
-	idle = verdict == device.Verified || verdict == device.Slot || verdict == device.Absent
+	idle = verdict == device.Absent || len(disks) > 0 && (verdict == device.Verified || verdict == device.Slot)
 	for _, disk := range disks {
 		usage := host.Usage[disk.Name]
 		if usage.InUse == device.InUseYes {
@@ -166,6 +166,8 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 	name := "volumeattachment/" + kubelet.AttachmentName(r.volume.Handle, r.volume.Driver, r.node)
 	vouched := slices.Contains(s.Released, r.node)
 	evidence, idle := r.inUse(s)
+	modes, _ := r.modesAndDriver()
+	mounter := slices.IndexFunc(s.Hosts, func(host *snapshot.Host) bool { return modes.OneNode() && len(mountsOf(host, r.volume)) > 0 })
 	switch {
 	case r.adopted != nil && r.adopted.Deleting():
 		// The driver has been told, and that cannot be taken back.
@@ -177,6 +179,8 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 		return
 	case evidence != "":
 		c.Obstacle = fmt.Sprintf("Node %s is using the disk: %s.", r.node, evidence)
+	case mounter >= 0:
+		c.Obstacle = fmt.Sprintf("Node %s has the volume mounted. Some drivers detach a disk from whichever node has it.", s.Hosts[mounter].Name)
 	case target.Node.UID == "":
 		c.Obstacle = fmt.Sprintf("There is no node %s, or it could not be read.", r.node)
 	case r.volume.Deleting() && r.adopted == nil:

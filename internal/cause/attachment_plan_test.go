@@ -8,7 +8,9 @@ import (
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/cause"
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/mount"
 )
 
 // planned is a snapshot being edited, and the actions that its findings should then plan.
@@ -104,6 +106,25 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 		"another node vouched for":   {func(_ *snapshot.Snapshot, s *check.Settings) { s.Released = []string{"a"} }, ""},
 		"no such node vouched for":   {func(f *snapshot.Snapshot, s *check.Settings) { f.Hosts, s.Released = nil, []string{"c"} }, ""},
 		"in use, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) { usage(f, device.InUseYes); s.Released = []string{"b"} }, ""},
+		"in use by one of two paths, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) {
+			usage(f, device.InUseYes)
+			f.Hosts[1].Disks, s.Released = nitro(t, []string{volumeA, volumeA}, nil), []string{"b"}
+		}, ""},
+		"in use without its partition, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) {
+			usage(f, device.InUseYes)
+			f.Volumes.Get("", "pvc-1").Partition, s.Released = "1", []string{"b"}
+		}, ""},
+		"staged from a layer over two disks, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) {
+			usage(f, device.InUseYes)
+			disks, layer := nitro(t, []string{volumeB, volumeB}, nil), device.Block{Name: "dm-0", Path: "/dev/dm-0", Number: mount.Device{Major: 253}}
+			disks.Disks[0].Above, disks.Disks[1].Above = []device.Block{layer}, []device.Block{layer}
+			disks.Staged = []device.Staging{{Volume: "other.example/" + kubelet.Hash(volumeA), Number: layer.Number}}
+			f.Volumes.Get("", "pvc-1").Driver, f.Hosts[1].Disks, s.Released = "other.example", disks, []string{"b"}
+		}, ""},
+		"mounted on another node than the one vouched for": {func(f *snapshot.Snapshot, s *check.Settings) {
+			f.Hosts[1].Disks, s.Released = nil, []string{"b"}
+			f.Hosts = append(f.Hosts, &snapshot.Host{Name: "c", Mounts: []*snapshot.Mount{staged(ebs, volumeA, 0)}})
+		}, ""},
 		"staged, though vouched for": {func(f *snapshot.Snapshot, s *check.Settings) {
 			f.Hosts[1].Mounts, s.Released = []*snapshot.Mount{staged(ebs, volumeA, 0)}, []string{"b"}
 		}, ""},

@@ -25,16 +25,16 @@ type Host struct {
 	Residents bool
 }
 
-// Suspects returns the disks that the volume may be: the one that is known to be
-// it, or else those beneath the path that its driver gave. That path is only a
+// Suspects returns the disks that the volume may be. Unless a device is known to be it,
+// they include those beneath the path that its driver gave. That path is only a
 // hint, which can show a disk in use and never that the volume is idle.
 func (h *Host) Suspects(volume device.Volume) (disks []*device.Disk, verdict device.Verdict) {
 	if h.Disks == nil {
 		return nil, device.Unknown
 	}
 	answer, _ := h.Disks.Find(volume) // a bad value is Unknown
-	if answer.Device != "" && answer.Disk != nil {
-		return []*device.Disk{answer.Disk}, answer.Verdict
+	if disks = answer.Candidates; answer.Device != "" {
+		return disks, answer.Verdict
 	}
 	for key, path := range volume.Context {
 		if block, err := h.Disks.Resolve(path); strings.EqualFold(key, "devicePath") && err == nil && answer.Verdict != device.Absent {
