@@ -24,6 +24,7 @@ func TestLintFixRefusesWhatAnEditWouldBreak(t *testing.T) {
 	const (
 		whole    = unmendedApp + "\n  selector: {matchLabels: {app: app}}\n"
 		recreate = unmendedTop + "  strategy: {type: Recreate}\n"
+		anyName  = "kind: Deployment\nmetadata: {name: any}\nspec: {strategy: {type: Recreate}}\n"
 	)
 	for name, c := range map[string]struct{ app, other, kustomization, strategy, refusal string }{
 		"SOPS":                      {app: whole + "sops: {mac: x}\n", refusal: "sops edit"},
@@ -33,6 +34,8 @@ func TestLintFixRefusesWhatAnEditWouldBreak(t *testing.T) {
 		"a patch says Recreate":     {app: whole, other: recreate, refusal: "says Recreate"},
 		"in any namespace":          {app: whole, other: strings.Replace(recreate, ", namespace: shop", "", 1), refusal: "says Recreate"},
 		"in another namespace":      {app: whole, other: strings.Replace(recreate, "shop", "blog", 1)},
+		"a patch with a target":     {app: whole, other: anyName, kustomization: "patches: [{path: apps/other.yaml, target: {kind: Deployment}}]", refusal: "its target may be"},
+		"an unlisted one":           {app: whole, other: anyName},
 		"a patch sets limits":       {app: whole, other: unmendedTop + "  strategy: {rollingUpdate: {maxSurge: 2}}\n", strategy: "recreate", refusal: "invalid beside Recreate"},
 		"a patch by its shape":      {app: unmendedApp, other: unmendedTop + "  selector: {}\n", refusal: "is a patch of"},
 		"a base with a patch":       {app: whole, other: unmendedTop + "  minReadySeconds: 1\n"},
@@ -58,5 +61,32 @@ func TestLintFixRefusesWhatAnEditWouldBreak(t *testing.T) {
 			}
 			wantContent(t, "apps/app.yaml", c.app)
 		})
+	}
+}
+
+func TestASealedDocumentDoesNotStopTheRestOfAStream(t *testing.T) {
+	const seal = "\nsops: {mac: x}\n"
+	for stream, wantMended := range map[string]bool{
+		unmendedApp + "\n---\nkind: SopsSecret\nmetadata: {name: s}" + seal: true,
+		unmendedApp + seal: false,
+	} {
+		r := unmoor(t, stream+"---\n"+appsClaim, "post-render")
+		if strings.Contains(r.stdout, "maxSurge: 0") != wantMended {
+			t.Errorf("got %+v", r)
+		}
+	}
+}
+
+func TestLintFixLeavesWhatHasYetToBeFilledIn(t *testing.T) {
+	for _, c := range []struct{ app, claim string }{
+		{unmendedApp + "\n  strategy:\n    type: ${STRATEGY:=Recreate}\n", appsClaim},
+		{unmendedApp + "\n  strategy: {type: '{{ .Values.strategy }}'}\n", appsClaim},
+		{unmendedApp, strings.Replace(appsClaim, "ReadWriteOnce", "'${MODE}'", 1)},
+	} {
+		inTree(t, map[string]string{"app.yaml": c.app, "claim.yaml": c.claim})
+		if r := unmoor(t, "", "lint", "--fix", "-n", "shop", "."); r.code != 0 || !strings.Contains(strings.Join(strings.Fields(r.stdout), " "), "has yet to be filled in") {
+			t.Errorf("got %+v", r)
+		}
+		wantContent(t, "app.yaml", c.app)
 	}
 }

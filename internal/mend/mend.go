@@ -143,7 +143,8 @@ func file(f *manifest.File, wanted mends, others layers, strategy Strategy) (*ma
 		s        = splicer{text: newText(f.Text)}
 	)
 	if err := plan(f, wanted, others, strategy, func(o manifest.Object, j job) {
-		if sealed {
+		// A stream is many files, and SOPS marks each document of those that it has encrypted.
+		if own, _ := manifest.Find(o.Document, "sops", "mac"); sealed && (!f.Piped || own != nil) {
 			j.Refusal = errSealed
 		}
 		if o.Document != document {

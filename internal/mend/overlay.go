@@ -3,6 +3,7 @@ package mend
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ const lintTheBuild = "lint the built output instead: kubectl kustomize DIR | unm
 // A layer is a workload as one file has it. Kustomize may merge it with others of its name,
 // and Recreate from one with a rolling block from another is invalid.
 type layer struct {
+	file      *manifest.File
 	at        snapshot.Location
 	namespace string
 	// partial is set if it has neither a selector nor containers.
@@ -34,10 +36,18 @@ func layersOf(files []*manifest.File) layers {
 		_ = f.Objects(func(o manifest.Object) error {
 			if limitsKey[o.Kind] != "" {
 				name, l := layerOf(o)
+				l.file = f
 				all[name] = append(all[name], l)
 			}
 			return nil
 		})
+	}
+	// A patch with a target has any name, and is filed under none.
+	for name, named := range maps.Clone(all) {
+		if !slices.ContainsFunc(named, func(l layer) bool { return !l.partial }) {
+			anyName := snapshot.Ref{Kind: name.Kind}
+			all[anyName] = append(all[anyName], slices.DeleteFunc(slices.Clone(named), func(l layer) bool { return !l.recreates || listedAsPatch(l.file) == nil })...)
+		}
 	}
 	return all
 }
@@ -76,6 +86,9 @@ func (all layers) objection(o manifest.Object, strategy Strategy) error {
 		case strategy == Recreate && other.partial && other.hasLimits:
 			return fmt.Errorf("the patch at %s sets %s, which is invalid beside Recreate; %s", other.at, limitsKey[o.Kind], lintTheBuild)
 		}
+	}
+	if aimed := all[snapshot.Ref{Kind: o.Kind}]; len(aimed) > 0 {
+		return fmt.Errorf("the patch at %s says Recreate, and its target may be this %s; %s", aimed[0].at, o.Kind, lintTheBuild)
 	}
 	return nil
 }

@@ -57,8 +57,12 @@ func (r *reading) add(o Object) error {
 	m := &r.into.Manifests
 	switch o.Kind {
 	case snapshot.KindClaim:
+		claim := claimOf(o, declare(o), o.Node)
+		if _, spec := Find(o.Node, "spec"); slices.ContainsFunc(claim.Modes, isVariable) {
+			return r.unlessVariable(unfilled(o, spec, "accessModes"))
+		}
 		// One with no access mode is a patch of another.
-		if claim := claimOf(o, declare(o), o.Node); len(claim.Modes) > 0 {
+		if len(claim.Modes) > 0 {
 			m.Claims = append(m.Claims, claim)
 		}
 	case snapshot.KindStorageClass:
@@ -73,8 +77,16 @@ func (r *reading) add(o Object) error {
 	return nil
 }
 
-// errVariable is a number that Flux, envsubst or an OpenShift template has yet to fill in.
+// errVariable is a value that Flux, envsubst or a template has yet to fill in.
 var errVariable = errors.New("has yet to be filled in")
+
+func isVariable(written string) bool {
+	return strings.HasPrefix(written, "$") || strings.Contains(written, "{{")
+}
+
+func unfilled(o Object, n *yaml.Node, key string) error {
+	return fmt.Errorf("%s: its %s %w", o.locate(n, key), key, errVariable)
+}
 
 func (r *reading) unlessVariable(err error) error {
 	if errors.Is(err, errVariable) {

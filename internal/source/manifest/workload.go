@@ -90,8 +90,8 @@ func number(o Object, n *yaml.Node, key string, usual int) (int, error) {
 	if !has(n, key) {
 		return usual, nil
 	}
-	if strings.HasPrefix(written, "$") {
-		return 0, fmt.Errorf("%s: its %s %w", o.locate(n, key), key, errVariable)
+	if isVariable(written) {
+		return 0, unfilled(o, n, key)
 	}
 	// Helm prints a number from a values file as a float.
 	value, err := strconv.ParseFloat(written, 64)
@@ -106,6 +106,8 @@ func (d *draft) readStrategy(o Object, spec *yaml.Node) error {
 	rolling := &snapshot.Rolling{At: o.locate(o.Node, "spec", "strategy")}
 	var limits *yaml.Node
 	switch kind := text(strategy, "type"); {
+	case isVariable(kind):
+		return unfilled(o, strategy, "type")
 	case o.Kind == snapshot.KindDeployment && kind != "Recreate":
 		_, limits = Find(strategy, "rollingUpdate")
 		if o.APIVersion == "extensions/v1beta1" {
@@ -150,8 +152,8 @@ func limit(o Object, limits *yaml.Node, key string, into **intstr.IntOrString) e
 		return nil
 	}
 	written := text(limits, key)
-	if strings.HasPrefix(written, "$") {
-		return fmt.Errorf("%s: its %s %w", o.locate(limits, key), key, errVariable)
+	if isVariable(written) {
+		return unfilled(o, limits, key)
 	}
 	if count, err := strconv.ParseUint(strings.TrimSuffix(written, "%"), 10, 31); err != nil {
 		return fmt.Errorf("%s: %s is %q, and must be a whole number or a percentage", o.locate(limits, key), key, written)
