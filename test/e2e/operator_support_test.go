@@ -44,6 +44,11 @@ func (i installation) upgrade(flags ...string) {
 	i.helm.run(append([]string{
 		"upgrade", "--install", "unmoor", chartFolder, "--create-namespace", "--set", "image.repository=" + repository + ",image.tag=" + tag,
 	}, flags...)...)
+	i.awaitRollout()
+}
+
+func (i installation) awaitRollout() {
+	i.t.Helper()
 	for _, workload := range []string{"deployment/unmoor-controller", "daemonset/unmoor-agent"} {
 		i.kubectl("rollout", "status", workload, "--timeout=2m")
 	}
@@ -131,4 +136,18 @@ func (i installation) killLeader() {
 func (i installation) metricsOf(pod *corev1.Pod) string {
 	i.t.Helper()
 	return i.kubectl("get", "--raw", "/api/v1/namespaces/"+operatorNamespace+"/pods/"+pod.Name+":8080/proxy/metrics")
+}
+
+// awaitMetrics waits until the leader reports each of the lines.
+func (i installation) awaitMetrics(lines ...string) {
+	i.t.Helper()
+	must(i.t, lab.Wait(i.t.Context(), "the leader's metrics", func(context.Context) error {
+		metrics := i.metricsOf(i.leader())
+		for _, line := range lines {
+			if !strings.Contains(metrics, line) {
+				return fmt.Errorf("%s is not in:\n%s", line, metrics)
+			}
+		}
+		return nil
+	}))
 }

@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -56,6 +57,7 @@ func operatorHeals(t *testing.T) {
 		name string
 		run  func()
 	}{
+		{"the plain manifests install it too", all.installsWithoutHelm},
 		{"it only observes", all.observes},
 		{"it heals, within its policy and its breaker", all.heals},
 		{"a new leader takes a rollout back", all.survivesItsLeader},
@@ -63,6 +65,21 @@ func operatorHeals(t *testing.T) {
 	} {
 		t.Logf("%s, after %s", stage.name, timed(stage.run))
 	}
+}
+
+func (all *troubles) installsWithoutHelm() {
+	t := all.t
+	defer all.stuck.unchanged()()
+	plain := func(name string) string {
+		text, err := os.ReadFile("../../deploy/manifests/" + name + ".yaml")
+		must(t, err)
+		return manifest(t, strings.ReplaceAll(string(text), "localhost/unmoor:dev", unmoorImage(t, all.cluster)))
+	}
+	kubectl(t, all.cluster, "apply", "-f", plain("observe"))
+	all.awaitRollout()
+	all.await(all.stuck.Namespace, "rollout-deadlock", "ObserveOnly", false)
+	kubectl(t, all.cluster, "apply", "--dry-run=server", "-f", plain("heal"))
+	kubectl(t, all.cluster, "delete", "-f", plain("observe"), "--timeout=3m")
 }
 
 func (all *troubles) observes() {
@@ -82,9 +99,7 @@ func (all *troubles) observes() {
 	if table := all.stuck.kubectl("--as", "view-"+all.stuck.Namespace, "get", "volumeincidents"); !strings.Contains(table, "ObserveOnly") {
 		t.Errorf("a tenant sees %s", table)
 	}
-	if metrics := all.metricsOf(all.leader()); !strings.Contains(metrics, `unmoor_stuck_volumes{cause="rollout-deadlock"} 4`) {
-		t.Errorf("the leader reports:\n%s", metrics)
-	}
+	all.awaitMetrics(`unmoor_stuck_volumes{cause="rollout-deadlock"} 4`)
 	t.Log("\n" + kubectl(t, all.cluster, "get", "volumeincidents", "-A"))
 }
 
@@ -107,6 +122,9 @@ func (all *troubles) heals() {
 	if pod, err := all.badImage.ReadyPod(t.Context()); err != nil || pod.UID != all.badImage.First.UID {
 		t.Errorf("a pod was stopped for a revision that cannot start: %v", err)
 	}
+	all.await(all.stuck.Namespace, "rollout-deadlock", "Repaired", true)
+	all.awaitMetrics(`unmoor_repairs_total{cause="rollout-deadlock",result="done"} 1`,
+		`unmoor_refusals_total{cause="rollout-deadlock",reason="OptedOut"} `, `unmoor_recovery_seconds_count{cause="rollout-deadlock"} `)
 	for app, cause := range map[*scenario.App]string{
 		all.stuck.App: "rollout-deadlock", all.hung: "hung-mount", all.dead: "dead-mount", all.dangling: dangling, all.absent: noDevice,
 	} {
@@ -141,7 +159,7 @@ func (all *troubles) survivesItsLeader() {
 	for _, app := range []*scenario.App{all.spared.App, all.unselected.App, all.badImage.App, all.hung, all.dead, all.dangling, all.absent} {
 		must(t, all.cluster.DeleteNamespace(t.Context(), app.Namespace))
 	}
-	all.upgrade("--reuse-values", "--set", "heal.timeout=25s")
+	all.upgrade("--reuse-values", "--set", "heal.timeout=25s,keepIncidents=20s")
 	breakIt := func() {
 		must(t, d.Edit(t.Context(), func(deployment *appsv1.Deployment) {
 			neverReady(&deployment.Spec.Template)
@@ -182,6 +200,13 @@ func (all *troubles) failsOverAndLeaves() {
 	must(t, lost.PowerOff(t.Context()))
 	all.await(operatorNamespace, "node-lost", "Repaired", true)
 	d.serves("v2")
+
+	must(t, lab.Wait(t.Context(), "the resolved incidents of the rollouts to expire", func(context.Context) error {
+		if left := d.kubectl("get", "volumeincidents", "-o", "name"); strings.Contains(left, "rollout-deadlock") {
+			return fmt.Errorf("there are %s", left)
+		}
+		return nil
+	}))
 
 	taints := func() string { return kubectl(t, all.cluster, "get", "nodes", "-o", "jsonpath={..taints}") }
 	if _, err := all.cluster.Kubectl(t.Context(), "--as", "system:serviceaccount:unmoor:unmoor-controller", "label", "node", lost.Name, "any=thing"); !strings.Contains(fmt.Sprint(err), "but its own taint") {
