@@ -190,15 +190,34 @@ func TestALostRecordIsRebuiltOrItsMountsReleased(t *testing.T) {
 		w.mount("", "")
 		w.mount(ownUID, "")
 		w.folder(ownUID, snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
+		w.Listed[snapshot.KindCSIDriver] = true
 	}
+	const release = finding.ReleaseMount
 	inUse := func(w *tenancy) { w.node.InUse = append(w.node.InUse, w.Volumes.Get("", "pvc-1").UniqueName()) }
 	wantPlans(t, "volume-metadata-lost", lost, map[string]planCase{
 		"running":              {func(*tenancy) {}, does(finding.RebuildRecord), ""},
 		"gone, and remembered": {func(w *tenancy) { w.gone(); inUse(w) }, does(finding.RebuildRecord), ""},
 		"gone, and forgotten":  {(*tenancy).gone, does(finding.ReleaseMount, finding.ReleaseMount), ""},
 		"staged for another":   {func(w *tenancy) { w.gone(); w.neighbour() }, does(finding.ReleaseMount), ""},
-		"a process is left":    {func(w *tenancy) { w.gone(); w.host.PodDirs[0].Running = true }, nil, "still has a process"},
-		"a static pod":         {func(w *tenancy) { w.pod.Mirrors = ownUID }, nil, "static pod"},
+		"a driver that does not attach": {func(w *tenancy) {
+			w.gone()
+			w.CSIDrivers.Put(&snapshot.CSIDriver{Meta: w.meta(snapshot.KindCSIDriver, "", "d.example")})
+		}, does(release), ""},
+		"a driver that was not seen": {func(w *tenancy) { w.gone(); w.Listed[snapshot.KindCSIDriver] = false }, does(release), ""},
+		"a volume that was not seen": {func(w *tenancy) {
+			w.gone()
+			w.Volumes, w.host.PodDirs[0].Volumes[0].Changed = snapshot.Table[*snapshot.Volume]{}, w.Now.Add(-time.Hour)
+		}, does(release), ""},
+		"beside another orphan": {func(w *tenancy) { w.gone(); w.mount(otherUID, "") }, does(release, release), ""},
+		"the staging record too": {func(w *tenancy) {
+			w.gone()
+			staging := w.host.Mounts[0]
+			staging.Handle, w.host.Mounts[1].Handle = "", ""
+			lost := snapshot.VolumeDir{Point: staging.Point, Mounted: true, Record: "/record", Damage: snapshot.RecordMissing}
+			w.host.PodDirs = append(w.host.PodDirs, &snapshot.PodDir{Path: "/k/plugins", Volumes: []snapshot.VolumeDir{lost}})
+		}, does(finding.RebuildRecord, release, release, finding.RebuildRecord), ""},
+		"a process is left": {func(w *tenancy) { w.gone(); w.host.PodDirs[0].Running = true }, nil, "still has a process"},
+		"a static pod":      {func(w *tenancy) { w.pod.Mirrors = ownUID }, nil, "static pod"},
 	})
 }
 
@@ -263,6 +282,10 @@ func TestAnOrphanStaysMountedWhileAnotherNodeHasItsDisk(t *testing.T) {
 		"only attached there": {func(w *tenancy) {
 			w.gone()
 			w.Attachments.Put(&snapshot.Attachment{Meta: w.meta(snapshot.KindAttachment, "", "csi-1"), Volume: "pvc-1", Node: "b", Attached: true})
+		}, nil, "Node b has the volume"},
+		"and the kubelet remembers it": {func(w *tenancy) {
+			volume := w.Volumes.Get("", "pvc-1")
+			volume.Modes, w.node.InUse = snapshot.AccessModes{"ReadWriteOnce"}, []string{volume.UniqueName()}
 		}, nil, "Node b has the volume"},
 		"shrunk":        {sized(512), release, ""},
 		"dead":          {func(w *tenancy) { w.host.Mounts[0].Health = mount.Dead }, release, ""},

@@ -1,0 +1,152 @@
+package cause
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/unmoor/unmoor/device"
+	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/kubelet"
+	"github.com/unmoor/unmoor/internal/safetext"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/mount"
+)
+
+// litters reports whether all that is left of a volume is a damaged record, which keeps the kubelet from clearing the folder.
+func litters(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeDir) bool {
+	return !volume.Mounted && volume.Damage != snapshot.RecordMissing && tenantOf(s, dir.UID).fate == gone &&
+		!tracked(s, chainOfVolume(s, volume.Name))
+}
+
+// planForRecord writes the record again for a kubelet that will read it. One
+// that has started without it has forgotten the volume, and never unmounts it.
+func planForRecord(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeDir, c *check.Case) {
+	at := slices.IndexFunc(s.Host.Mounts, func(m *snapshot.Mount) bool { return m.Point == volume.Point })
+	t := tenantOf(s, dir.UID)
+	switch {
+	case !inCluster(s):
+		return
+	case litters(s, dir, volume):
+		if c.Obstacle = abandoned(s, dir, t); c.Obstacle == "" {
+			offer(s, c, hostObject(s).Ref, finding.Plan{quarantineStep(s, volume.Record, "the damaged record")})
+		}
+		return
+	case at < 0:
+		return
+	}
+	m := s.Host.Mounts[at]
+	chain := chainOfVolume(s, m.Volume)
+	c.Key += " " + volume.Name // each volume has a plan of its own
+	forgotten := t.fate == gone && !tracked(s, chain)
+	modes, _ := chain.modesAndDriver()
+	switch rival := rivalOf(s, m, chain); {
+	case t.fate == static, t.fate == unasked && m.Role != kubelet.Staging, s.Nodes.Get("", s.Host.Name) == nil:
+		c.Obstacle = t.standing()
+	// Given its record back, the kubelet would make that unmount.
+	case rival != "" && (forgotten || t.ended() && modes.OneNode()):
+		c.Obstacle = fmt.Sprintf("Node %s has the volume now, and this node may still reach the disk. "+
+			"An unmount here would write an old journal over the live filesystem.", rival)
+		c.Advice = []finding.Advice{{Text: "Do not unmount it. Stop the pods that use the volume on " + rival +
+			" first, and wait for its detach there. Or power this node off, without a shutdown."}}
+	case forgotten:
+		if c.Obstacle = abandoned(s, dir, t); c.Obstacle == "" {
+			offer(s, c, hostObject(s).Ref, releaseOrphan(s, m, volume, chain))
+		}
+	case chain.volume == nil || !chain.volume.CSI:
+		c.Obstacle = "No PersistentVolume was seen from which to write the record again."
+	default:
+		plan := finding.Plan{rebuildStep(s, volume.Record, chain.volume)}
+		if t.ended() {
+			plan = slices.Concat(plan, awaitGone(s, t, m.Point), awaitWorkload(s, chain, t.pod))
+		}
+		offer(s, c, targetOf(s, t), plan)
+	}
+}
+
+// rivalOf returns another node that has the disk beneath a mount, unless nothing can be written to it from here.
+func rivalOf(s *check.Scene, m *snapshot.Mount, chain chain) string {
+	if (mount.Mount{Type: m.Type}).IsServed() || m.Type == "tmpfs" || m.Role == kubelet.Block || cutOff(s.Host, m) {
+		return ""
+	}
+	for _, pod := range chain.users {
+		if pod.Node != s.Host.Name && pod.Mounted && !pod.Finished() {
+			return pod.Node
+		}
+	}
+	for _, a := range s.AttachmentsOf(chain.name) {
+		if a.Node != s.Host.Name {
+			return a.Node
+		}
+	}
+	for _, host := range s.Hosts {
+		if host != s.Host && chain.volume != nil && len(mountsOf(host, chain.volume)) > 0 {
+			return host.Name
+		}
+	}
+	return ""
+}
+
+// cutOff reports whether a mount's disk is gone, or has shrunk to nothing as some do when they are detached.
+func cutOff(host *snapshot.Host, m *snapshot.Mount) bool {
+	const smallestDisk = 1 << 20
+	if m.Health == mount.Dead || host.Disks == nil || m.Backing == (mount.Device{}) {
+		return m.Health == mount.Dead
+	}
+	disks := host.Disks.DisksByNumber(m.Backing)
+	return len(disks) > 0 && !slices.ContainsFunc(disks, func(d *device.Disk) bool { return d.Unread != "" || d.Size >= smallestDisk })
+}
+
+func rebuildStep(s *check.Scene, path string, volume *snapshot.Volume) finding.Step {
+	record := fmt.Sprintf(`{"driverName":%q,"volumeHandle":%q,"specVolID":%q}`, volume.Driver, volume.Handle, volume.Name)
+	return finding.Step{
+		Action: finding.RebuildRecord, Risk: finding.Safe,
+		Target:  finding.Target{Node: hostObject(s), Volume: objectOf(&volume.Meta), Driver: volume.Driver, Handle: volume.Handle, Path: path},
+		Summary: fmt.Sprintf("On %s, write %s again from volume %s.", s.Host.Name, path, volume.Name),
+		Command: "echo " + safetext.Quote(record) + " | sudo tee " + safetext.Quote(path),
+	}
+}
+
+// releaseOrphan takes the pod's own mount last. It is the only sign of the
+// trouble, so a run that is killed half-way leaves it for the next to find.
+func releaseOrphan(s *check.Scene, m *snapshot.Mount, volume snapshot.VolumeDir, chain chain) finding.Plan {
+	all := filesystemOf(s, m.Device)
+	// Many volumes can be folders of one filesystem.
+	same := slices.DeleteFunc(all, func(other *snapshot.Mount) bool { return other.Volume != m.Volume })
+	var plan finding.Plan
+	if !chain.wantedOn(s.Host.Name) && showsInUse(s, chain) && !slices.ContainsFunc(same.tenants(s), func(t tenant) bool { return t.fate != gone }) {
+		for _, staging := range same.of("") {
+			plan = append(plan, unstage(s, *staging, chain)...)
+		}
+	}
+	plan = append(plan, same.of(m.PodUID).release(s, "")...)
+	return slices.Concat(plan, clearFolder(s, tenantOf(s, m.PodUID), volume, "the volume is still mounted"), awaitWorkload(s, chain, nil))
+}
+
+// showsInUse reports whether the node's status would list the volume if its kubelet took it for staged. It lists none
+// whose driver does not attach, and a kubelet that remembered one would give the next pod the empty folder.
+func showsInUse(s *check.Scene, chain chain) bool {
+	if chain.volume == nil {
+		return s.Listed[snapshot.KindVolume] // no pod can have it again
+	}
+	if driver := s.CSIDrivers.Get("", chain.volume.Driver); driver != nil {
+		return driver.Attaches
+	}
+	return s.Listed[snapshot.KindCSIDriver]
+}
+
+// unstage first writes a staging record that is lost too, since only the pod's mount ties the two to a volume.
+func unstage(s *check.Scene, staging snapshot.Mount, chain chain) (plan finding.Plan) {
+	for _, dir := range s.Host.PodDirs {
+		for _, folder := range dir.Volumes {
+			if folder.Point == staging.Point && folder.Damage != "" && chain.volume != nil && chain.volume.CSI {
+				staging.Driver, staging.Handle = chain.volume.Driver, chain.volume.Handle
+				plan = finding.Plan{rebuildStep(s, folder.Record, chain.volume)}
+			}
+		}
+	}
+	if stagingWanted(s, &staging) != "" {
+		return nil
+	}
+	return append(plan, filesystem{&staging}.release(s, "")...)
+}
