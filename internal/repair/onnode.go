@@ -3,6 +3,7 @@ package repair
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -33,11 +34,15 @@ func onNode(done func(*snapshot.Host, finding.Target) bool) func(*Runner, contex
 				r.Progress(doing(step) + " on " + step.Target.Node.Name)
 			}
 			report, err := r.Nodes.Do(ctx, step)
-			for _, move := range report.Quarantined {
-				r.quarantined = append(r.quarantined, Move{step.Target.Node.Name, move.From, move.To})
-			}
 			r.changed = r.changed || report.Changed
 			refused, isRefusal := errors.AsType[*node.RefusedError](err)
+			for _, move := range report.Quarantined {
+				// Another try would only fill another batch.
+				if err != nil && !isRefusal {
+					return "", permanentError{fmt.Errorf("%w; each file is either still at %s, or in %s", err, move.From, move.To)}
+				}
+				r.quarantined = append(r.quarantined, Move{step.Target.Node.Name, move.From, move.To})
+			}
 			switch {
 			case isRefusal && refused.Passing && firstRefused.IsZero():
 				firstRefused = time.Now()

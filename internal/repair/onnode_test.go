@@ -1,0 +1,40 @@
+package repair
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/synctest"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/node"
+	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/teardown"
+)
+
+// fullQuarantine is a node on which every move fails half-way.
+type fullQuarantine struct {
+	node.Access
+	tries int
+}
+
+func (q *fullQuarantine) Do(_ context.Context, step finding.Step) (node.Report, error) {
+	q.tries++
+	return node.Report{Changed: true, Quarantined: []teardown.Move{{From: step.Target.Path, To: "/batch"}}}, syscall.ENOSPC
+}
+
+func TestAMoveThatFailedIsNeitherRepeatedNorReportedAsMade(t *testing.T) {
+	const uid = "11111111-1111-1111-1111-111111111111"
+	w, nodes := newWorld(t), new(fullQuarantine)
+	strays := snapshot.VolumeDir{Name: "pv", Point: "/k/pods/" + uid + "/volumes/kubernetes.io~csi/pv/mount", Strays: []string{"file"}}
+	w.Nodes, w.facts.Hosts = nodes, []*snapshot.Host{{Name: "b", Residents: true, PodDirs: []*snapshot.PodDir{{UID: uid, Volumes: []snapshot.VolumeDir{strays}}}}}
+	step := w.step(t, finding.QuarantineFiles)
+	synctest.Test(t, func(t *testing.T) {
+		err := onNode(noLongerInTheWay)(w.Runner, t.Context(), step)
+		if !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "or in /batch") || nodes.tries != 1 || w.quarantined != nil {
+			t.Errorf("got %v after %d tries, and the moves %v", err, nodes.tries, w.quarantined)
+		}
+	})
+}
