@@ -28,6 +28,7 @@ func planFailover(s *check.Scene, q *silence, c *check.Case) {
 				"disks without waiting for an unmount. The machine must be off, and stay off.", node.Name) + lossOfClaims(s, s.PodsOn(node.Name)...),
 			Command:      s.Kubectl("taint", "node", node.Name, taint),
 			Irreversible: slices.ContainsFunc(s.PodsOn(node.Name), func(pod *snapshot.Pod) bool { return endsForGood(s, pod) }),
+			Dooms:        doomedBy(s, s.PodsOn(node.Name)...),
 		})
 	}
 	for _, a := range s.AttachmentsOn(node.Name) {
@@ -62,7 +63,7 @@ func removePods(s *check.Scene, node finding.Object, state *snapshot.Node) (remo
 		removals = append(removals, finding.Step{
 			Action: finding.RemovePod, Risk: finding.Fenced, Target: finding.Target{Node: node, Pod: objectOf(&pod.Meta)}, Summary: summary,
 			Command:      s.Kubectl(inNamespace(pod.Ref, "delete", pod.Arg(), "--force", "--grace-period=0")...),
-			Irreversible: endsForGood(s, pod),
+			Irreversible: endsForGood(s, pod), Dooms: doomedBy(s, pod),
 		})
 		for _, volume := range pinned {
 			var chain chain
@@ -78,20 +79,30 @@ func removePods(s *check.Scene, node finding.Object, state *snapshot.Node) (remo
 // endsForGood reports whether deleting the pod would leave a volume with no user to come, or may delete a claim.
 func endsForGood(s *check.Scene, pod *snapshot.Pod) bool {
 	bare := pod.Owner.Name == "" && pod.Mirrors == "" && !pod.Finished()
-	return !pod.Deleting() && (lossOfClaims(s, pod) != "" || slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool {
+	return !pod.Deleting() && (len(doomedBy(s, pod)) > 0 || slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool {
 		unseenEphemeral := v.Claim == pod.Name+"-"+v.Name && s.Claims.Get(pod.Namespace, v.Claim) == nil && !s.Listed[snapshot.KindClaim]
 		return unseenEphemeral || bare && (v.Claim != "" || v.Disk != "")
 	}))
 }
 
-// lossOfClaims names the claims that go when the pods do, in sentences to append.
-func lossOfClaims(s *check.Scene, pods ...*snapshot.Pod) string {
-	var words strings.Builder
+// doomedBy returns the claims that go when the pods do.
+func doomedBy(s *check.Scene, pods ...*snapshot.Pod) (claims []snapshot.Ref) {
 	for _, pod := range pods {
 		for _, chain := range chainsOfPod(s, pod) {
 			if goesWithPod(chain.claim) {
-				fmt.Fprintf(&words, " Claim %s is deleted, with its data, once pod %s is gone.", chain.claim.Ref, pod.Name)
+				claims = append(claims, chain.claim.Ref)
 			}
+		}
+	}
+	return claims
+}
+
+// lossOfClaims names those claims, in sentences to append.
+func lossOfClaims(s *check.Scene, pods ...*snapshot.Pod) string {
+	var words strings.Builder
+	for _, pod := range pods {
+		for _, claim := range doomedBy(s, pod) {
+			fmt.Fprintf(&words, " Claim %s is deleted, with its data, once pod %s is gone.", claim, pod.Name)
 		}
 	}
 	return words.String()

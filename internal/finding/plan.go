@@ -94,6 +94,8 @@ type Step struct {
 	Vouched bool `json:"vouched,omitempty"`
 	// Irreversible is true if it ends a pod that nothing replaces, or whose claim goes with it, and that had not been deleted.
 	Irreversible bool `json:"irreversible,omitempty"`
+	// Dooms are the claims that are deleted, with their data, once the pods that it ends are gone.
+	Dooms []snapshot.Ref `json:"-"`
 	// A step of a rollout has a Handover, and any other a Target.
 	Handover Handover `json:"handover,omitzero"`
 	Target   Target   `json:"target,omitzero"`
@@ -119,6 +121,12 @@ type Target struct {
 // Same reports whether both steps do one thing to the very same objects.
 func (s Step) Same(other Step) bool {
 	return s.Action == other.Action && s.Handover == other.Handover && reflect.DeepEqual(s.Target, other.Target)
+}
+
+// LosesMore reports whether the step ends something for good that the same step, as planned earlier, did not own up to.
+func (s Step) LosesMore(planned Step) bool {
+	return s.Irreversible && !planned.Irreversible ||
+		slices.ContainsFunc(s.Dooms, func(claim snapshot.Ref) bool { return !slices.Contains(planned.Dooms, claim) })
 }
 
 // Handover is the passing of a Deployment's volumes from one ReplicaSet to another.

@@ -58,7 +58,7 @@ func (h *healer) weigh(ctx context.Context, scene *check.Scene, incident *v1alph
 		if h.breaker.undecided(node) {
 			return declinedForNow(v1alpha1.ReasonUndecided, "Other nodes may be about to miss their renewals too."), nil
 		}
-		if err := h.Fence(ctx, repair.MachineOf(scene, node)); err != nil {
+		if err := repair.AskFence(ctx, h.Fence, scene, node); err != nil {
 			return declinedForNow(v1alpha1.ReasonNotFenced, "Nothing shows that %s is off: %v.", node, err), nil
 		}
 	}

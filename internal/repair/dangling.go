@@ -15,6 +15,9 @@ import (
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
+// restartDetaches is true of any record, since a controller manager reads them all as it starts.
+const restartDetaches = ". If the controller manager restarts while no pod there wants the volume, it will detach the disk"
+
 func adoptedName(t finding.Target) string {
 	return kubelet.AttachmentName(t.Handle, t.Driver, t.Node.Name)
 }
@@ -94,7 +97,7 @@ func (r *Runner) backOut(ctx context.Context, t finding.Target, refusal error) e
 	case err == nil:
 		r.announce(ctx, finding.Step{Target: t, Summary: "unmoor gave its record up, and nothing was detached: " + refusal.Error()}, "AttachmentWithdrawn")
 	case IsRefusal(err):
-		r.kept = fmt.Sprintf("Nothing was detached. unmoor's volumeattachment/%s stays, as the record that %s has the disk", adoptedName(t), t.Node.Name)
+		r.kept = fmt.Sprintf("Nothing was detached. unmoor's volumeattachment/%s stays, as the record that %s has the disk", adoptedName(t), t.Node.Name) + restartDetaches
 	case !isNeedless(err):
 		return fmt.Errorf("%s; taking the record back failed too: %w", refusal.Error(), err)
 	}
@@ -111,7 +114,7 @@ func (r *Runner) withdrawAttachment(ctx context.Context, step finding.Step) erro
 		write: func(ctx context.Context, g grounds) error {
 			if mayBeKubernetes(g.Scene, t) {
 				delete(g.attachment.Annotations, snapshot.AdoptedAnnotation)
-				r.kept = fmt.Sprintf("Nothing was detached. volumeattachment/%s stays, and is Kubernetes' own from now on", adoptedName(t))
+				r.kept = fmt.Sprintf("Nothing was detached. volumeattachment/%s stays, and is Kubernetes' own from now on", adoptedName(t)) + restartDetaches
 				_, err := r.patchAttachment(ctx, g.attachment, []operation{set("/metadata/annotations", g.attachment.Annotations)})
 				return err
 			}

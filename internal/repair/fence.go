@@ -89,7 +89,7 @@ func (r *Runner) listen(ctx context.Context, node string) (waiting string, err e
 // is off, and its Lease is still. It does not wait for the Lease, since the guard's look would grow old.
 func (r *Runner) stillOff(ctx context.Context, scene *check.Scene, name string) error {
 	if v := r.quiet[name]; time.Since(v.off) > offFor {
-		if err := r.Fence(ctx, MachineOf(scene, name)); ctx.Err() != nil {
+		if err := AskFence(ctx, r.Fence, scene, name); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			return refuse("nothing shows that %s is off: %v", name, err)
@@ -103,16 +103,33 @@ func (r *Runner) stillOff(ctx context.Context, scene *check.Scene, name string) 
 	return err
 }
 
-// MachineOf returns what a fence check is told of a node.
-func MachineOf(s *check.Scene, name string) fence.Machine {
+// AskFence returns nil only if the check says of every machine that goes by the node's name that it is off.
+func AskFence(ctx context.Context, isOff func(context.Context, fence.Machine) error, s *check.Scene, name string) error {
 	m := fence.Machine{Node: name}
 	if node := s.Nodes.Get("", name); node != nil {
 		m.ProviderID = node.ProviderID
 	}
-	for _, a := range s.AttachmentsOn(name) {
-		if a.NodeID != "" {
-			m.NodeID = a.NodeID
+	for _, m.NodeID = range machineIDs(s, name) {
+		if err := isOff(ctx, m); err != nil {
+			return err
 		}
 	}
-	return m
+	return nil
+}
+
+// machineIDs returns one driver's names for the machines behind a node. There are several if the node's name was used again.
+func machineIDs(s *check.Scene, name string) []string {
+	byDriver, most := map[string][]string{}, []string{""}
+	for _, a := range s.AttachmentsOn(name) {
+		if a.NodeID == "" {
+			continue
+		}
+		if !slices.Contains(byDriver[a.Driver], a.NodeID) {
+			byDriver[a.Driver] = append(byDriver[a.Driver], a.NodeID)
+		}
+		if len(byDriver[a.Driver]) >= len(most) {
+			most = byDriver[a.Driver]
+		}
+	}
+	return most
 }

@@ -42,8 +42,8 @@ func (r *Runner) guard(ctx context.Context, subject snapshot.Ref, step finding.S
 				if f.Plan[at].Vouched && !step.Vouched {
 					return "", refuse("the plan was made on proof that %s does not use the disk, and now there is only your word", step.Target.Node.Name)
 				}
-				if f.Plan[at].Irreversible && !step.Irreversible {
-					return "", refuse("more would be lost than when the plan was made. %s", strings.TrimSuffix(f.Plan[at].Summary, "."))
+				if f.Plan[at].LosesMore(step) {
+					return "", refuse("more would be lost than the plan said. %s To see the whole plan: %s", f.Plan[at].Summary, f.Fix)
 				}
 				if waiting = f.Plan[at].Awaits; waiting != "" {
 					sleep(ctx, lookInterval)
