@@ -27,14 +27,19 @@ func TestLintFixRefusesWhatAnEditWouldBreak(t *testing.T) {
 		anyName  = "kind: Deployment\nmetadata: {name: any}\nspec: {strategy: {type: Recreate}}\n"
 	)
 	for name, c := range map[string]struct{ app, other, kustomization, strategy, refusal string }{
-		"SOPS":                      {app: whole + "sops: {mac: x}\n", refusal: "sops edit"},
-		"SOPS in another document":  {app: whole + "---\nsops: {mac: x}\n", refusal: "sops edit"},
-		"SOPS in another file":      {app: whole, other: "sops: {mac: x}\n"},
-		"sops with no MAC":          {app: whole + "sops: {}\n"},
-		"a patch says Recreate":     {app: whole, other: recreate, refusal: "says Recreate"},
-		"in any namespace":          {app: whole, other: strings.Replace(recreate, ", namespace: shop", "", 1), refusal: "says Recreate"},
-		"in another namespace":      {app: whole, other: strings.Replace(recreate, "shop", "blog", 1)},
-		"a patch with a target":     {app: whole, other: anyName, kustomization: "patches: [{path: apps/other.yaml, target: {kind: Deployment}}]", refusal: "its target may be"},
+		"SOPS":                     {app: whole + "sops: {mac: x}\n", refusal: "sops edit"},
+		"SOPS in another document": {app: whole + "---\nsops: {mac: x}\n", refusal: "sops edit"},
+		"SOPS in another file":     {app: whole, other: "sops: {mac: x}\n"},
+		"sops with no MAC":         {app: whole + "sops: {}\n"},
+		"a patch says Recreate":    {app: whole, other: recreate, refusal: "says Recreate"},
+		"in any namespace":         {app: whole, other: strings.Replace(recreate, ", namespace: shop", "", 1), refusal: "says Recreate"},
+		"in another namespace":     {app: whole, other: strings.Replace(recreate, "shop", "blog", 1)},
+		"a patch with a target":    {app: whole, other: anyName, kustomization: "patches: [{path: apps/other.yaml, target: {kind: Deployment}}]", refusal: "its target may be"},
+		"and with containers": {
+			app: whole, other: strings.Replace(anyName, "spec: {", "spec: {template: {spec: {containers: [{name: a}]}}, ", 1),
+			kustomization: "patches: [{path: apps/other.yaml, target: {kind: Deployment}}]", refusal: "its target may be",
+		},
+		"one with no name":          {app: whole, other: "kind: Deployment\nmetadata: {}\nspec: {replicas: 1}\n"},
 		"an unlisted one":           {app: whole, other: anyName},
 		"a patch sets limits":       {app: whole, other: unmendedTop + "  strategy: {rollingUpdate: {maxSurge: 2}}\n", strategy: "recreate", refusal: "invalid beside Recreate"},
 		"a patch by its shape":      {app: unmendedApp, other: unmendedTop + "  selector: {}\n", refusal: "is a patch of"},

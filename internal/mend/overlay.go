@@ -3,7 +3,6 @@ package mend
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,27 +25,32 @@ type layer struct {
 	partial, recreates, hasLimits bool
 }
 
-// layers are the input's workloads, by kind and name.
-type layers map[snapshot.Ref][]layer
+// layers are the input's workloads.
+type layers struct {
+	named map[snapshot.Ref][]layer
+	// aimed has, by kind, the place of a patch that says Recreate and names no workload, as one with a target does.
+	aimed map[snapshot.Kind]snapshot.Location
+}
 
 func layersOf(files []*manifest.File) layers {
-	all := layers{}
+	all := layers{map[snapshot.Ref][]layer{}, map[snapshot.Kind]snapshot.Location{}}
+	var recreating []snapshot.Ref
 	for _, f := range files {
 		// Lint has read these files, so one that fails here is one that it passed over.
 		_ = f.Objects(func(o manifest.Object) error {
 			if limitsKey[o.Kind] != "" {
 				name, l := layerOf(o)
 				l.file = f
-				all[name] = append(all[name], l)
+				if all.named[name] = append(all.named[name], l); l.recreates {
+					recreating = append(recreating, name)
+				}
 			}
 			return nil
 		})
 	}
-	// A patch with a target has any name, and is filed under none.
-	for name, named := range maps.Clone(all) {
-		if !slices.ContainsFunc(named, func(l layer) bool { return !l.partial }) {
-			anyName := snapshot.Ref{Kind: name.Kind}
-			all[anyName] = append(all[anyName], slices.DeleteFunc(slices.Clone(named), func(l layer) bool { return !l.recreates || listedAsPatch(l.file) == nil })...)
+	for _, name := range recreating {
+		if named := all.named[name]; !slices.ContainsFunc(named, func(l layer) bool { return listedAsPatch(l.file) == nil }) {
+			all.aimed[name.Kind] = named[slices.IndexFunc(named, func(l layer) bool { return l.recreates })].at
 		}
 	}
 	return all
@@ -74,7 +78,7 @@ func layerOf(o manifest.Object) (snapshot.Ref, layer) {
 // objection says why another layer forbids mending the object, or is nil.
 func (all layers) objection(o manifest.Object, strategy Strategy) error {
 	name, this := layerOf(o)
-	for _, other := range all[name] {
+	for _, other := range all.named[name] {
 		switch {
 		case other.at == this.at:
 		case other.namespace != this.namespace && other.namespace != "" && this.namespace != "":
@@ -87,8 +91,8 @@ func (all layers) objection(o manifest.Object, strategy Strategy) error {
 			return fmt.Errorf("the patch at %s sets %s, which is invalid beside Recreate; %s", other.at, limitsKey[o.Kind], lintTheBuild)
 		}
 	}
-	if aimed := all[snapshot.Ref{Kind: o.Kind}]; len(aimed) > 0 {
-		return fmt.Errorf("the patch at %s says Recreate, and its target may be this %s; %s", aimed[0].at, o.Kind, lintTheBuild)
+	if at, found := all.aimed[o.Kind]; found {
+		return fmt.Errorf("the patch at %s says Recreate, and its target may be this %s; %s", at, o.Kind, lintTheBuild)
 	}
 	return nil
 }
