@@ -153,6 +153,19 @@ func (r release) inUse(s *check.Scene) (evidence string, idle bool) {
 	return "", idle
 }
 
+// mountedElsewhere names another node that can write to a one-node volume, or nothing.
+func (r release) mountedElsewhere(s *check.Scene) string {
+	modes, _ := r.modesAndDriver()
+	for _, host := range s.Hosts {
+		for _, m := range mountsOf(host, r.volume) {
+			if modes.OneNode() && host.Name != r.node && !cutOff(host, m) {
+				return fmt.Sprintf("Node %s has the volume mounted at %s.", host.Name, m.Point)
+			}
+		}
+	}
+	return ""
+}
+
 // inspected reports whether the node answers, and its disks were seen.
 func (r release) inspected(s *check.Scene) bool {
 	host := s.HostOf(r.node)
@@ -166,8 +179,7 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 	name := "volumeattachment/" + kubelet.AttachmentName(r.volume.Handle, r.volume.Driver, r.node)
 	vouched := slices.Contains(s.Released, r.node)
 	evidence, idle := r.inUse(s)
-	modes, _ := r.modesAndDriver()
-	mounter := slices.IndexFunc(s.Hosts, func(host *snapshot.Host) bool { return modes.OneNode() && len(mountsOf(host, r.volume)) > 0 })
+	elsewhere := r.mountedElsewhere(s)
 	switch {
 	case r.adopted != nil && r.adopted.Deleting():
 		// The driver has been told, and that cannot be taken back.
@@ -179,8 +191,8 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 		return
 	case evidence != "":
 		c.Obstacle = fmt.Sprintf("Node %s is using the disk: %s.", r.node, evidence)
-	case mounter >= 0:
-		c.Obstacle = fmt.Sprintf("Node %s has the volume mounted. Some drivers detach a disk from whichever node has it.", s.Hosts[mounter].Name)
+	case elsewhere != "":
+		c.Obstacle = elsewhere + " Some drivers detach a disk from whichever node has it."
 	case target.Node.UID == "":
 		c.Obstacle = fmt.Sprintf("There is no node %s, or it could not be read.", r.node)
 	case r.volume.Deleting() && r.adopted == nil:
@@ -204,7 +216,8 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 		return
 	}
 	// Making the record may itself have attached the disk. Only its use shows that the node had it before.
-	if r.adopted != nil && evidence != "" {
+	// One that has attached nothing would take the disk as soon as the other node let go.
+	if r.adopted != nil && (evidence != "" || elsewhere != "" && !r.adopted.Attached) {
 		c.Plan = finding.Plan{{
 			Action: finding.WithdrawAttachment, Risk: finding.Safe, Target: target,
 			Summary: fmt.Sprintf("Remove %s, which unmoor made, without a detach. If Kubernetes may count on it, remove only unmoor's mark.", name),

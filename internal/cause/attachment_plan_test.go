@@ -137,6 +137,16 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 			attachmentOnB(f).Adopted, s.Released = true, []string{"b"}
 			usage(f, device.InUseYes)
 		}, "withdraw-attachment"},
+		"adopted in vain, and mounted where it is wanted": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			a := attachmentOnB(f)
+			a.Adopted, a.Attached, f.Hosts[0].Mounts = true, false, []*snapshot.Mount{staged(ebs, volumeA, 0)}
+		}, "withdraw-attachment"},
+		"only a dead mount is elsewhere": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			usage(f, device.InUseNo)
+			dead := staged(ebs, volumeA, 7)
+			dead.Health = mount.Dead
+			f.Hosts = append(f.Hosts, &snapshot.Host{Name: "c", Mounts: []*snapshot.Mount{dead}})
+		}, release},
 		"adopted, and not seen":      {func(f *snapshot.Snapshot, _ *check.Settings) { attachmentOnB(f).Adopted, f.Hosts = true, nil }, ""},
 		"vouched for, with no image": {func(f *snapshot.Snapshot, s *check.Settings) { f.Hosts, s.Released = nil, []string{"b"} }, release},
 		"vouched for, and looked at": {func(_ *snapshot.Snapshot, s *check.Settings) { s.Released, s.Helper = []string{"b"}, image }, release},

@@ -68,7 +68,8 @@ func (w *tenancy) mount(uid string, health mount.Health) {
 	w.host.Mounts = append(w.host.Mounts, m)
 }
 
-func (w *tenancy) folder(uid string, volume snapshot.VolumeDir) {
+func (w *tenancy) folder(volume snapshot.VolumeDir) {
+	const uid = ownUID
 	volume.Name, volume.Point, volume.Record = "pvc-1", volumeFolder(uid)+"/mount", volumeFolder(uid)+"/vol_data.json"
 	volume.Changed = w.Now
 	dir := &snapshot.PodDir{Path: "/k/pods/" + uid, UID: uid, Volumes: []snapshot.VolumeDir{volume}}
@@ -175,7 +176,7 @@ func TestOnlyAPodThatComesBackIsEvicted(t *testing.T) {
 
 func TestOnlyAnEndedPodsFilesAreMoved(t *testing.T) {
 	dir := func(w *tenancy) *snapshot.PodDir { return w.host.PodDirs[0] }
-	wantPlans(t, "orphaned-pod-dir", func(w *tenancy) { w.folder(ownUID, snapshot.VolumeDir{Strays: []string{"file"}}) }, map[string]planCase{
+	wantPlans(t, "orphaned-pod-dir", func(w *tenancy) { w.folder(snapshot.VolumeDir{Strays: []string{"file"}}) }, map[string]planCase{
 		"gone":                {(*tenancy).gone, does(finding.QuarantineFiles), ""},
 		"and an empty record": {func(w *tenancy) { w.gone(); dir(w).Volumes[0].Damage = "is empty" }, does(finding.QuarantineFiles, finding.QuarantineFiles), ""},
 		"only just started":   {func(w *tenancy) { w.pod.Phase = "Pending" }, nil, "has not been deleted"},
@@ -189,7 +190,7 @@ func TestALostRecordIsRebuiltOrItsMountsReleased(t *testing.T) {
 	lost := func(w *tenancy) {
 		w.mount("", "")
 		w.mount(ownUID, "")
-		w.folder(ownUID, snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
+		w.folder(snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
 		w.Listed[snapshot.KindCSIDriver] = true
 	}
 	const release = finding.ReleaseMount
@@ -208,7 +209,8 @@ func TestALostRecordIsRebuiltOrItsMountsReleased(t *testing.T) {
 			w.gone()
 			w.Volumes, w.host.PodDirs[0].Volumes[0].Changed = snapshot.Table[*snapshot.Volume]{}, w.Now.Add(-time.Hour)
 		}, does(release), ""},
-		"beside another orphan": {func(w *tenancy) { w.gone(); w.mount(otherUID, "") }, does(release, release), ""},
+		"beside another orphan":      {func(w *tenancy) { w.gone(); w.mount(otherUID, "") }, does(release, release), ""},
+		"beside one that still runs": {func(w *tenancy) { w.gone(); w.mount(otherUID, ""); w.host.Mounts[2].InUse = true }, does(release), ""},
 		"the staging record too": {func(w *tenancy) {
 			w.gone()
 			staging := w.host.Mounts[0]
@@ -219,6 +221,18 @@ func TestALostRecordIsRebuiltOrItsMountsReleased(t *testing.T) {
 		"a process is left": {func(w *tenancy) { w.gone(); w.host.PodDirs[0].Running = true }, nil, "still has a process"},
 		"a static pod":      {func(w *tenancy) { w.pod.Mirrors = ownUID }, nil, "static pod"},
 	})
+}
+
+func TestAPlanOwnsUpToAStagingMountThatItLeaves(t *testing.T) {
+	w := newTenancy()
+	w.gone()
+	w.mount("", "")
+	w.mount(ownUID, "")
+	w.folder(snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
+	w.CSIDrivers.Put(&snapshot.CSIDriver{Meta: w.meta(snapshot.KindCSIDriver, "", "d.example")})
+	if said := w.step(finding.ReleaseMount).Summary; !strings.Contains(said, "unmoor unmount "+w.host.Mounts[0].Point) {
+		t.Errorf("it says: %s", said)
+	}
 }
 
 func TestLeftoversStayUnderContainers(t *testing.T) {
@@ -274,7 +288,7 @@ func TestAnOrphanStaysMountedWhileAnotherNodeHasItsDisk(t *testing.T) {
 	wantPlans(t, "volume-metadata-lost", func(w *tenancy) {
 		w.mount(ownUID, "")
 		w.host.Mounts[0].Type = "ext4"
-		w.folder(ownUID, snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
+		w.folder(snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
 		w.pod.UID, w.pod.Node = otherUID, "b"
 	}, map[string]planCase{
 		"disks not seen": {func(*tenancy) {}, nil, "Node b has the volume"},
@@ -286,6 +300,13 @@ func TestAnOrphanStaysMountedWhileAnotherNodeHasItsDisk(t *testing.T) {
 		"and the kubelet remembers it": {func(w *tenancy) {
 			volume := w.Volumes.Get("", "pvc-1")
 			volume.Modes, w.node.InUse = snapshot.AccessModes{"ReadWriteOnce"}, []string{volume.UniqueName()}
+		}, nil, "Node b has the volume"},
+		"and the staging record is lost too": {func(w *tenancy) {
+			w.Volumes.Get("", "pvc-1").Modes = snapshot.AccessModes{"ReadWriteOnce"}
+			w.mount("", "")
+			w.host.Mounts[1].Type = "ext4"
+			lost := snapshot.VolumeDir{Point: w.host.Mounts[1].Point, Mounted: true, Record: "/record", Damage: snapshot.RecordMissing}
+			w.host.PodDirs = append(w.host.PodDirs, &snapshot.PodDir{Path: "/k/plugins", Volumes: []snapshot.VolumeDir{lost}})
 		}, nil, "Node b has the volume"},
 		"shrunk":        {sized(512), release, ""},
 		"dead":          {func(w *tenancy) { w.host.Mounts[0].Health = mount.Dead }, release, ""},

@@ -7,6 +7,7 @@ import (
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/invocation"
 	"github.com/unmoor/unmoor/internal/kubelet"
 	"github.com/unmoor/unmoor/internal/safetext"
 	"github.com/unmoor/unmoor/internal/snapshot"
@@ -44,7 +45,7 @@ func planForRecord(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeD
 	case t.fate == static, t.fate == unasked && m.Role != kubelet.Staging, s.Nodes.Get("", s.Host.Name) == nil:
 		c.Obstacle = t.standing()
 	// Given its record back, the kubelet would make that unmount.
-	case rival != "" && (forgotten || t.ended() && modes.OneNode()):
+	case rival != "" && (forgotten || modes.OneNode() && (t.ended() || m.Role == kubelet.Staging)):
 		c.Obstacle = fmt.Sprintf("Node %s has the volume now, and this node may still reach the disk. "+
 			"An unmount here would write an old journal over the live filesystem.", rival)
 		c.Advice = []finding.Advice{{Text: "Do not unmount it. Stop the pods that use the volume on " + rival +
@@ -113,13 +114,22 @@ func releaseOrphan(s *check.Scene, m *snapshot.Mount, volume snapshot.VolumeDir,
 	all := filesystemOf(s, m.Device)
 	// Many volumes can be folders of one filesystem.
 	same := slices.DeleteFunc(all, func(other *snapshot.Mount) bool { return other.Volume != m.Volume })
+	inUse := chain.wantedOn(s.Host.Name) || slices.ContainsFunc(same, func(other *snapshot.Mount) bool {
+		return other.PodUID != "" && (other.InUse || tenantOf(s, other.PodUID).fate != gone)
+	})
 	var plan finding.Plan
-	if !chain.wantedOn(s.Host.Name) && showsInUse(s, chain) && !slices.ContainsFunc(same.tenants(s), func(t tenant) bool { return t.fate != gone }) {
-		for _, staging := range same.of("") {
+	own := same.of(m.PodUID).release(s, "")
+	for _, staging := range same.of("") {
+		switch {
+		case inUse:
+		case showsInUse(s, chain):
 			plan = append(plan, unstage(s, *staging, chain)...)
+		default:
+			own[len(own)-1].Summary += " The volume stays staged, since the kubelet may count on that. Before any other node " +
+				"uses it, restart this kubelet, and run: " + invocation.OnNode("unmount", staging.Point)
 		}
 	}
-	plan = append(plan, same.of(m.PodUID).release(s, "")...)
+	plan = append(plan, own...)
 	return slices.Concat(plan, clearFolder(s, tenantOf(s, m.PodUID), volume, "the volume is still mounted"), awaitWorkload(s, chain, nil))
 }
 
