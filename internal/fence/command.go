@@ -19,7 +19,7 @@ import (
 // Machine is what a check is asked about.
 type Machine struct {
 	Node string
-	// ProviderID is empty if the Node is gone, or has none. NodeID is a CSI driver's name for it, if one is known.
+	// ProviderID is empty if the Node is gone, has none, or may be a later machine's. NodeID is a CSI driver's name for it, if one is known.
 	ProviderID, NodeID string
 }
 

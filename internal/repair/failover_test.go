@@ -64,3 +64,19 @@ func TestEveryMachineOfANodesNameMustBeOff(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEarlierMachineIsAskedAboutWithoutTheNodesProviderID(t *testing.T) {
+	for present, want := range map[string][]fence.Machine{
+		"i-old": {{Node: "b", ProviderID: "aws:///node", NodeID: "i-old"}},
+		"i-new": {{Node: "b", ProviderID: "aws:///node"}, {Node: "b", NodeID: "i-old"}},
+	} {
+		w := newWorld(t)
+		a := w.facts.Attachments.All()[0]
+		a.Driver, a.NodeID, w.facts.Nodes.Get("", "b").ProviderID = driver, "i-old", "aws:///node"
+		meta := snapshot.Meta{Ref: snapshot.Ref{Kind: snapshot.KindCSINode, Name: "b"}}
+		w.facts.CSINodes.Put(&snapshot.CSINode{Meta: meta, Drivers: []snapshot.NodeDriver{{Name: driver, NodeID: present}}})
+		if got := machinesOf(w.scene(), "b"); !slices.Equal(got, want) {
+			t.Errorf("with %s as the node: asked about %+v", present, got)
+		}
+	}
+}

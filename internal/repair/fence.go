@@ -9,6 +9,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/fence"
+	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
 const (
@@ -105,16 +106,35 @@ func (r *Runner) stillOff(ctx context.Context, scene *check.Scene, name string) 
 
 // AskFence returns nil only if the check says of every machine that goes by the node's name that it is off.
 func AskFence(ctx context.Context, isOff func(context.Context, fence.Machine) error, s *check.Scene, name string) error {
-	m := fence.Machine{Node: name}
-	if node := s.Nodes.Get("", name); node != nil {
-		m.ProviderID = node.ProviderID
-	}
-	for _, m.NodeID = range machineIDs(s, name) {
+	for _, m := range machinesOf(s, name) {
 		if err := isOff(ctx, m); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// machinesOf never puts two machines' IDs together, since a check may go by either.
+func machinesOf(s *check.Scene, name string) (machines []fence.Machine) {
+	var providerID string
+	if node := s.Nodes.Get("", name); node != nil {
+		providerID = node.ProviderID
+	}
+	ids := machineIDs(s, name)
+	now := s.CSINodes.Get("", name)
+	replaced := now != nil && slices.ContainsFunc(s.AttachmentsOn(name), func(a *snapshot.Attachment) bool {
+		return a.NodeID != "" && slices.ContainsFunc(now.Drivers, func(d snapshot.NodeDriver) bool { return d.Name == a.Driver && d.NodeID != a.NodeID })
+	})
+	if len(ids) == 1 && !replaced {
+		return []fence.Machine{{Node: name, ProviderID: providerID, NodeID: ids[0]}}
+	}
+	if providerID != "" {
+		machines = []fence.Machine{{Node: name, ProviderID: providerID}}
+	}
+	for _, id := range ids {
+		machines = append(machines, fence.Machine{Node: name, NodeID: id})
+	}
+	return machines
 }
 
 // machineIDs returns one driver's names for the machines behind a node. There are several if the node's name was used again.
