@@ -40,6 +40,8 @@ type controller struct {
 	cache client.Reader
 	// wanted has the scopes that are to be looked at whatever the cache says.
 	wanted sync.Map
+	// referred has, by Deployment, the revision whose trouble was last referred to it.
+	referred sync.Map
 	// visits spaces out the helper pods of a trouble that lasts.
 	visits rests
 }
@@ -117,6 +119,9 @@ func (c *controller) Reconcile(ctx context.Context, scope snapshot.Ref) (reconci
 		return requeue(scope, early), nil
 	}
 	again, err := c.tend(ctx, scope)
+	if again == 0 {
+		c.referred.Delete(scope)
+	}
 	switch {
 	case err != nil:
 		c.wanted.Store(scope, true)
@@ -154,7 +159,14 @@ func (c *controller) recordsHere(scope snapshot.Ref, f finding.Finding) bool {
 	if home == scope || !slices.Contains(watchable, home.Kind) {
 		return true
 	}
-	if _, already := c.wanted.Load(home); !already {
+	_, already := c.wanted.Load(home)
+	if home != f.Subject {
+		// A Deployment that rests after one revision must not keep the next waiting.
+		revision := f.Plan[0].Handover.To.Name
+		last, _ := c.referred.Swap(home, revision)
+		already = already && last == revision
+	}
+	if !already {
 		c.want(home, c.enqueue)
 	}
 	return false

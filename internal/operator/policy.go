@@ -66,8 +66,12 @@ func (p Policy) permits(plan finding.Plan, canFence bool) *decline {
 
 // spares reads all that the trouble and its plan touch, with their owners and namespaces, and declines if any has opted out.
 func (p Policy) spares(ctx context.Context, api client.Reader, scene *check.Scene, f finding.Finding) (*decline, error) {
+	staged, err := onlyStaged(ctx, api, scene, f.Plan)
+	if err != nil {
+		return nil, err
+	}
 	read := map[snapshot.Ref]bool{}
-	for next := touched(scene, f); len(next) > 0; next = next[1:] {
+	for next := append(touched(scene, f), staged...); len(next) > 0; next = next[1:] {
 		ref := next[0]
 		// An operator's own kind cannot be read. Its pods can opt out.
 		if ref.Name == "" || ref.Kind.APIVersion() == "" || read[ref] {
@@ -94,37 +98,6 @@ func (p Policy) spares(ctx context.Context, api client.Reader, scene *check.Scen
 		}
 	}
 	return nil, nil
-}
-
-func touched(scene *check.Scene, f finding.Finding) []snapshot.Ref {
-	refs := f.Involved()
-	for _, step := range f.Plan {
-		h, t := step.Handover, step.Target
-		refs = append(refs, h.Deployment.Ref, h.From.Ref, h.To.Ref, t.Node.Ref, t.Pod.Ref, t.Workload.Ref, t.Claim.Ref, t.Volume.Ref)
-		for _, pod := range scene.PodsOf(h.From.Ref) {
-			refs = append(refs, pod.Ref)
-		}
-		if step.Action == finding.TaintNode {
-			for _, pod := range scene.PodsOn(t.Node.Name) {
-				if slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Claim != "" }) && !pod.Finished() {
-					refs = append(refs, pod.Ref)
-				}
-			}
-		}
-	}
-	for _, ref := range refs {
-		if pod := scene.Pods.Get(ref.Namespace, ref.Name); pod != nil && ref.Kind == snapshot.KindPod {
-			refs = append(refs, snapshot.Ref{Kind: snapshot.KindNode, Name: pod.Node})
-			for _, volume := range pod.Volumes {
-				if claim := scene.Claims.Get(pod.Namespace, volume.Claim); claim != nil {
-					refs = append(refs, claim.Ref, snapshot.Ref{Kind: snapshot.KindVolume, Name: claim.Volume})
-				}
-			}
-		} else if a := scene.Attachments.Get("", ref.Name); a != nil && ref.Kind == snapshot.KindAttachment {
-			refs = append(refs, snapshot.Ref{Kind: snapshot.KindNode, Name: a.Node})
-		}
-	}
-	return refs
 }
 
 func metadataOf(ref snapshot.Ref) *metav1.PartialObjectMetadata {

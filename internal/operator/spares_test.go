@@ -3,8 +3,10 @@ package operator
 import (
 	"context"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,6 +32,20 @@ func (o standout) Get(_ context.Context, key client.ObjectKey, into client.Objec
 	return nil
 }
 
+// List has two pages, and the volume of the claim lab/shared is on the second.
+func (standout) List(_ context.Context, into client.ObjectList, options ...client.ListOption) error {
+	page := into.(*corev1.PersistentVolumeList)
+	if new(client.ListOptions).ApplyOptions(options).Continue == "" {
+		page.Items, page.Continue = make([]corev1.PersistentVolume, 1), "more"
+		return nil
+	}
+	var volume corev1.PersistentVolume
+	volume.Name, volume.Spec.ClaimRef = "nfs", &corev1.ObjectReference{Namespace: "lab", Name: "shared"}
+	volume.Spec.CSI = &corev1.CSIPersistentVolumeSource{VolumeHandle: "handle"}
+	page.Items = append(page.Items, volume)
+	return nil
+}
+
 func TestAnOptOutReachesAllThatAPlanTouches(t *testing.T) {
 	in := func(kind snapshot.Kind, name string) snapshot.Meta {
 		return snapshot.Meta{Ref: snapshot.Ref{Kind: kind, Namespace: "lab", Name: name}}
@@ -37,12 +53,20 @@ func TestAnOptOutReachesAllThatAPlanTouches(t *testing.T) {
 	facts := snapshot.New()
 	facts.Pods.Put(&snapshot.Pod{Meta: in(snapshot.KindPod, "bystander"), Node: "node-a", Volumes: []snapshot.PodVolume{{Claim: "shared"}}})
 	facts.Claims.Put(&snapshot.Claim{Meta: in(snapshot.KindClaim, "shared"), Volume: "nfs"})
+	leaving := in(snapshot.KindPod, "leaving")
+	leaving.Deleted = time.Now()
+	facts.Pods.Put(&snapshot.Pod{Meta: leaving, Node: "node-a"})
+	facts.Hosts = []*snapshot.Host{{Name: "node-a", Mounts: []*snapshot.Mount{{Point: "/globalmount", Handle: "handle"}}}}
 	web := in(snapshot.KindDeployment, "web")
 	facts.Deployments.Put(&snapshot.Deployment{Meta: web})
 	scene := cause.Catalog().Scene(facts, check.Settings{})
 
 	node := finding.Object{Ref: snapshot.Ref{Kind: snapshot.KindNode, Name: "node-a"}}
-	failover := finding.Plan{{Action: finding.TaintNode, Target: finding.Target{Node: node}}}
+	failover := finding.Plan{
+		{Action: finding.TaintNode, Risk: finding.Fenced, Target: finding.Target{Node: node}},
+		{Action: finding.RemovePod, Risk: finding.Fenced, Target: finding.Target{Node: node, Pod: finding.Object{Ref: leaving.Ref}}},
+	}
+	abort := finding.Plan{{Action: finding.AbortConnection, Target: finding.Target{Node: node, Path: "/globalmount"}}}
 	rollout := finding.Plan{{Action: finding.RetireRevision, Handover: finding.Handover{Deployment: finding.Object{Ref: web.Ref}}}}
 	for _, c := range []struct {
 		plan         finding.Plan
@@ -54,6 +78,12 @@ func TestAnOptOutReachesAllThatAPlanTouches(t *testing.T) {
 		{failover, "shared", "OptedOut"},
 		{failover, "nfs", "OptedOut"},
 		{failover, "lab", "OptedOut"},
+		{failover, "leaving", ""},
+		{abort, "unrelated", ""},
+		{abort, "bystander", ""},
+		{abort, "nfs", "OptedOut"},
+		{abort, "shared", "OptedOut"},
+		{abort, "lab", "OptedOut"},
 		{rollout, "unrelated", ""},
 		{rollout, "web", "OptedOut"},
 		{rollout, "paused", "NeedsAPerson"},

@@ -73,7 +73,7 @@ var (
 
 // awaitReady waits until every pod of h.To is Ready and has stayed so. If only some are, it calls serves, once.
 func (r *Runner) awaitReady(ctx context.Context, h finding.Handover, limit time.Duration, serves func(context.Context) error) error {
-	watch := readiness{since: map[string]time.Time{}}
+	watch := readiness{since: map[string]time.Time{}, wary: r.Patient}
 	start := firstStart{pods: map[types.UID]bool{}}
 	look := func(ctx context.Context) (string, error) {
 		// The old ReplicaSet may be pruned while this waits, so it is not read.
@@ -123,8 +123,9 @@ type readiness struct {
 	// is how much longer the others that are Ready need.
 	steady   int
 	settling time.Duration
-	// served is true once any pod has been steady.
-	served bool
+	// served is true once any pod has been steady. With wary, that takes no minReadySeconds: a
+	// Service sends traffic before they are over, and nobody is there to weigh a rollback.
+	served, wary bool
 }
 
 // observe returns what is still awaited, or nothing.
@@ -143,11 +144,12 @@ func (w *readiness) observe(deployment *appsv1.Deployment, revision *appsv1.Repl
 		if restarts > 0 {
 			needed = settleAfterCrash
 		}
-		needed = max(needed, time.Duration(deployment.Spec.MinReadySeconds)*time.Second)
 		key := fmt.Sprint(pod.UID, restarts)
 		if since[key] = w.since[key]; since[key].IsZero() {
 			since[key] = now
 		}
+		w.served = w.served || w.wary && now.Sub(since[key]) >= needed
+		needed = max(needed, time.Duration(deployment.Spec.MinReadySeconds)*time.Second)
 		if left := needed - now.Sub(since[key]); left > 0 {
 			w.settling = max(w.settling, left+pollInterval)
 			waiting = fmt.Sprintf("pod %s is Ready; checking that it stays so", pod.Name)

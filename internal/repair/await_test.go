@@ -135,3 +135,16 @@ func TestWhenARevisionIsTakenBackUnasked(t *testing.T) {
 		})
 	}
 }
+
+func TestAPodServesBeforeItsMinReadySecondsAreOver(t *testing.T) {
+	deployment := &appsv1.Deployment{Spec: appsv1.DeploymentSpec{Replicas: new(int32(1)), MinReadySeconds: 120}}
+	revision := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{UID: "new"}}
+	pods := []corev1.Pod{{ObjectMeta: metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{{UID: "new", Controller: new(true)}}}, Status: readyPod}}
+	watch := readiness{wary: true}
+	start := time.Now()
+	for _, after := range []time.Duration{0, time.Second, time.Minute} {
+		if waiting := watch.observe(deployment, revision, pods, start.Add(after)); waiting == "" || watch.served != (after > settle) {
+			t.Errorf("after %s: waits for %q, and served is %t", after, waiting, watch.served)
+		}
+	}
+}

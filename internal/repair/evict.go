@@ -32,6 +32,10 @@ func (r *Runner) evictPod(ctx context.Context, step finding.Step) error {
 	if err := r.checkSuccessor(ctx, pod); err != nil {
 		return err
 	}
+	// The probe can take minutes.
+	if err := r.consent(ctx); err != nil {
+		return refuse("%v", err)
+	}
 	return r.commit(ctx, step, change{
 		subject: step.Target.Node.Ref, done: podLeaving, doing: "evicting " + want.Arg(),
 		write: func(ctx context.Context, _ grounds) error { return r.evict(ctx, want) },

@@ -78,11 +78,11 @@ type Runner struct {
 	Progress func(string)
 	// Begin, if set, is told of each step before it runs.
 	Begin func(context.Context, finding.Step)
-	// Objection, if set, is asked just before a plan's first change and before a rollback, which may be minutes after its start.
+	// Objection, if set, is asked just before a plan's first change, an eviction or a rollback, which may be minutes after its start.
 	Objection func(context.Context) (string, error)
 	// FirstWait, if set, stands for Timeout in a wait for a revision that an earlier run began.
 	FirstWait time.Duration
-	// Patient counts Timeout from when a new revision was last seen to be starting.
+	// Patient counts Timeout from when a new revision was last seen to be starting, and is slower to take one back.
 	Patient bool
 	// PodLabels go on its probe pods.
 	PodLabels map[string]string

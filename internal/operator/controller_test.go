@@ -1,0 +1,24 @@
+package operator
+
+import (
+	"testing"
+
+	"github.com/unmoor/unmoor/internal/finding"
+	"github.com/unmoor/unmoor/internal/snapshot"
+)
+
+func TestARestingDeploymentIsWokenOnceForEachRevision(t *testing.T) {
+	woken := 0
+	c := &controller{healer: &healer{enqueue: func(snapshot.Ref) { woken++ }}}
+	pod := snapshot.Ref{Kind: snapshot.KindPod, Name: "web-1"}
+	for _, turn := range []struct {
+		revision string
+		want     int
+	}{{"bad", 1}, {"bad", 1}, {"good", 2}, {"good", 2}} {
+		h := finding.Handover{Deployment: finding.Object{Ref: snapshot.Ref{Kind: snapshot.KindDeployment, Name: "web"}}}
+		h.To.Name = turn.revision
+		if c.recordsHere(pod, finding.Finding{Subject: pod, Plan: finding.Plan{{Handover: h}}}) || woken != turn.want {
+			t.Errorf("%+v: woken %d times", turn, woken)
+		}
+	}
+}
