@@ -35,7 +35,8 @@ func touched(scene *check.Scene, f finding.Finding) []snapshot.Ref {
 	// Kubernetes deletes every pod of a silent node in time. One with no storage has nothing left to spare.
 	refs = slices.DeleteFunc(refs, func(ref snapshot.Ref) bool {
 		pod := scene.Pods.Get(ref.Namespace, ref.Name)
-		return len(f.Plan.Fences()) > 0 && ref.Kind == snapshot.KindPod && pod != nil && pod.Deleting() && !hasStorage(pod)
+		return len(f.Plan.Fences()) > 0 && ref.Kind == snapshot.KindPod && pod != nil && pod.Deleting() &&
+			!hasStorage(pod) && !slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Driver != "" })
 	})
 	for _, ref := range refs {
 		if pod := scene.Pods.Get(ref.Namespace, ref.Name); pod != nil && ref.Kind == snapshot.KindPod {

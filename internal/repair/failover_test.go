@@ -3,7 +3,8 @@ package repair
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -47,36 +48,44 @@ func TestAFailoverEndsNoClaimThatItsPlanDidNotName(t *testing.T) {
 }
 
 func TestEveryMachineOfANodesNameMustBeOff(t *testing.T) {
-	w := newWorld(t)
-	for _, a := range []struct{ name, driver, id string }{{"1", driver, "i-new"}, {"2", driver, "i-old"}, {"3", driver, "i-old"}, {"4", "other", "b"}} {
-		meta := snapshot.Meta{Ref: snapshot.Ref{Kind: snapshot.KindAttachment, Name: a.name}}
-		w.facts.Attachments.Put(&snapshot.Attachment{Meta: meta, Node: "b", Driver: a.driver, NodeID: a.id})
-	}
-	for _, off := range [][]string{{"i-old"}, {"i-new"}, {"b"}, {"i-old", "i-new"}} {
+	const provider, gone = "aws:///zone/i-new", "gone"
+	// An ID that ends in 2 is a second driver's.
+	driverOf := func(id string) string { return fmt.Sprint(strings.HasSuffix(id, "2")) }
+	for name, c := range map[string]struct{ providerID, registered, attached, want string }{
+		"one machine":                  {provider, "i-new", "i-new i-new", provider + "+i-new"},
+		"with no attachment":           {provider, "i-new", "", provider + "+"},
+		"whose driver has stopped":     {provider, "", "i-new", provider + "+i-new"},
+		"that goes by the node's name": {provider, "", "b", provider + "+b"},
+		"replaced":                     {provider, "i-new", "i-old i-old", provider + "+i-new +i-old"},
+		"before its driver registered": {provider, "", "i-old", provider + "+ +i-old"},
+		"with no provider ID":          {"", "i-new", "i-old", "+i-new +i-old"},
+		"beside a second driver":       {provider, "i-new new2", "i-old new2", provider + "+new2 +i-old"},
+		"a Node that is gone":          {gone, "", "i-old", "+i-old"},
+		"twice over":                   {gone, "", "i-new i-old", "+i-new +i-old"},
+		"with nothing but its name":    {gone, "", "", "+"},
+	} {
+		w := newWorld(t)
+		if w.facts.Nodes.Get("", "b").ProviderID = c.providerID; c.providerID == gone {
+			w.facts.Nodes = snapshot.Table[*snapshot.Node]{}
+		}
+		now := &snapshot.CSINode{Meta: snapshot.Meta{Ref: snapshot.Ref{Kind: snapshot.KindCSINode, Name: "b"}}}
+		for id := range strings.FieldsSeq(c.registered) {
+			now.Drivers = append(now.Drivers, snapshot.NodeDriver{Name: driverOf(id), NodeID: id})
+		}
+		w.facts.CSINodes.Put(now)
+		for i, id := range strings.Fields(c.attached) {
+			meta := snapshot.Meta{Ref: snapshot.Ref{Kind: snapshot.KindAttachment, Name: strconv.Itoa(i)}}
+			w.facts.Attachments.Put(&snapshot.Attachment{Meta: meta, Node: "b", Driver: driverOf(id), NodeID: id})
+		}
+		var asked []string
 		err := AskFence(t.Context(), func(_ context.Context, m fence.Machine) error {
-			if !slices.Contains(off, m.NodeID) {
+			if asked = append(asked, m.ProviderID+"+"+m.NodeID); m.NodeID == "i-old" {
 				return errors.New("it is running")
 			}
 			return nil
 		}, w.scene(), "b")
-		if (err == nil) != (len(off) == 2) {
-			t.Errorf("with %q off: %v", off, err)
-		}
-	}
-}
-
-func TestAnEarlierMachineIsAskedAboutWithoutTheNodesProviderID(t *testing.T) {
-	for present, want := range map[string][]fence.Machine{
-		"i-old": {{Node: "b", ProviderID: "aws:///node", NodeID: "i-old"}},
-		"i-new": {{Node: "b", ProviderID: "aws:///node"}, {Node: "b", NodeID: "i-old"}},
-	} {
-		w := newWorld(t)
-		a := w.facts.Attachments.All()[0]
-		a.Driver, a.NodeID, w.facts.Nodes.Get("", "b").ProviderID = driver, "i-old", "aws:///node"
-		meta := snapshot.Meta{Ref: snapshot.Ref{Kind: snapshot.KindCSINode, Name: "b"}}
-		w.facts.CSINodes.Put(&snapshot.CSINode{Meta: meta, Drivers: []snapshot.NodeDriver{{Name: driver, NodeID: present}}})
-		if got := machinesOf(w.scene(), "b"); !slices.Equal(got, want) {
-			t.Errorf("with %s as the node: asked about %+v", present, got)
+		if got := strings.Join(asked, " "); got != c.want || (err != nil) != strings.Contains(c.want, "i-old") {
+			t.Errorf("%s: asked about %q, and got %v", name, got, err)
 		}
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/unmoor/unmoor/internal/check"
-	"github.com/unmoor/unmoor/internal/fence"
-	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
 const (
@@ -102,54 +100,4 @@ func (r *Runner) stillOff(ctx context.Context, scene *check.Scene, name string) 
 		return errors.New(waiting)
 	}
 	return err
-}
-
-// AskFence returns nil only if the check says of every machine that goes by the node's name that it is off.
-func AskFence(ctx context.Context, isOff func(context.Context, fence.Machine) error, s *check.Scene, name string) error {
-	for _, m := range machinesOf(s, name) {
-		if err := isOff(ctx, m); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// machinesOf never puts two machines' IDs together, since a check may go by either.
-func machinesOf(s *check.Scene, name string) (machines []fence.Machine) {
-	var providerID string
-	if node := s.Nodes.Get("", name); node != nil {
-		providerID = node.ProviderID
-	}
-	ids := machineIDs(s, name)
-	now := s.CSINodes.Get("", name)
-	replaced := now != nil && slices.ContainsFunc(s.AttachmentsOn(name), func(a *snapshot.Attachment) bool {
-		return a.NodeID != "" && slices.ContainsFunc(now.Drivers, func(d snapshot.NodeDriver) bool { return d.Name == a.Driver && d.NodeID != a.NodeID })
-	})
-	if len(ids) == 1 && !replaced {
-		return []fence.Machine{{Node: name, ProviderID: providerID, NodeID: ids[0]}}
-	}
-	if providerID != "" {
-		machines = []fence.Machine{{Node: name, ProviderID: providerID}}
-	}
-	for _, id := range ids {
-		machines = append(machines, fence.Machine{Node: name, NodeID: id})
-	}
-	return machines
-}
-
-// machineIDs returns one driver's names for the machines behind a node. There are several if the node's name was used again.
-func machineIDs(s *check.Scene, name string) []string {
-	byDriver, most := map[string][]string{}, []string{""}
-	for _, a := range s.AttachmentsOn(name) {
-		if a.NodeID == "" {
-			continue
-		}
-		if !slices.Contains(byDriver[a.Driver], a.NodeID) {
-			byDriver[a.Driver] = append(byDriver[a.Driver], a.NodeID)
-		}
-		if len(byDriver[a.Driver]) >= len(most) {
-			most = byDriver[a.Driver]
-		}
-	}
-	return most
 }
