@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"os"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,7 +22,8 @@ func fixFreesWhatAnOutageLeft(t *testing.T) {
 	cluster := privateCluster(t)
 	unmoorImage(t, cluster)
 	t.Run("reboot", func(t *testing.T) { freesOrphans(t, cluster) })
-	t.Run("kubelet restart", func(t *testing.T) { freesForgottenMounts(t, cluster) })
+	t.Run("kubelet restart", func(t *testing.T) { freesForgottenMounts(t, cluster, false) })
+	t.Run("with no record at all", func(t *testing.T) { freesForgottenMounts(t, cluster, true) })
 	t.Run("look-alikes", func(t *testing.T) { sparesFoldersOfLivePods(t, cluster) })
 	t.Run("shutdown", func(t *testing.T) {
 		awaitFreed := startFreeingStoppedDaemon(t, cluster)
@@ -64,21 +67,32 @@ func freesOrphans(t *testing.T, cluster *lab.Cluster) {
 	}
 }
 
-func freesForgottenMounts(t *testing.T, cluster *lab.Cluster) {
+func freesForgottenMounts(t *testing.T, cluster *lab.Cluster, stagingRecordLost bool) {
 	m := newStuckMount(t, cluster, throughOutage(t, cluster, "forced-record-lost")[0], "node/"+lab.NodeA)
 	mounts, err := m.Home().PodMounts(m.Volume)
 	must(t, err)
+	ofTheDisk := func() (points []string) {
+		all, err := m.Home().Mounts()
+		must(t, err)
+		for _, other := range all {
+			if other.Major == mounts[0].Major && other.Minor == mounts[0].Minor {
+				points = append(points, other.Mountpoint)
+			}
+		}
+		return points
+	}
+	if stagingRecordLost {
+		points := ofTheDisk()
+		staging := points[slices.IndexFunc(points, func(p string) bool { return path.Base(p) == "globalmount" })]
+		must(t, os.Remove(m.Home().DiskPath(path.Dir(staging)+"/vol_data.json")))
+	}
 	m.wantFirst("volume-metadata-lost")
 	m.refuses().says("--yes")
 	m.fix(0, "--yes")
 	m.wantBack("MountReleased on Node")
 	m.wantTidy()
-	all, err := m.Home().Mounts()
-	must(t, err)
-	for _, left := range all {
-		if left.Major == mounts[0].Major && left.Minor == mounts[0].Minor {
-			t.Errorf("the disk is still mounted at %s", left.Mountpoint)
-		}
+	if left := ofTheDisk(); left != nil {
+		t.Errorf("the disk is still mounted at %q", left)
 	}
 }
 
