@@ -46,7 +46,9 @@ func (n node) showConnection(point string) {
 	table, err := mount.Read(n.Context())
 	n.Must(err)
 	id := fmt.Sprint(table.Beneath(n.Path(point))[0].Device.Minor)
-	n.Must(unix.Mount("fusectl", n.Mkdir("fusectl"), "fusectl", unix.MS_RDONLY, ""))
+	n.Must(unix.Mount("fusectl", n.Mkdir("fusectl"), "fusectl", 0, ""))
+	// Only this view is read-only: the machine has one fusectl, which takes the flags of its first mount.
+	n.Must(unix.Mount("", n.Path("fusectl"), "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY, ""))
 	n.Tmpfs("/sys/fs/fuse/connections")
 	n.Symlink(n.Path("fusectl/"+id), "/sys/fs/fuse/connections/"+id)
 }
