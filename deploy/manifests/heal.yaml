@@ -670,7 +670,7 @@ spec:
       expression: request.userInfo.username in ["system:serviceaccount:unmoor:unmoor-controller"]
   validations:
     - message: the controller may change nothing of a node but its own taint, and add that only with a fence check
-      expression: "object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations == oldObject.metadata.?annotations && object.spec.?unschedulable == oldObject.spec.?unschedulable && object.spec.?taints.orValue([]).all(t, t in oldObject.spec.?taints.orValue([]) || t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor' && false) && oldObject.spec.?taints.orValue([]).all(t, t in object.spec.?taints.orValue([]) || t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor')"
+      expression: "object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations == oldObject.metadata.?annotations && object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences && object.spec.?providerID == oldObject.spec.?providerID && object.spec.?podCIDRs == oldObject.spec.?podCIDRs && object.spec.?unschedulable == oldObject.spec.?unschedulable && object.spec.?taints.orValue([]).all(t, t in oldObject.spec.?taints.orValue([]) || t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor' && false) && oldObject.spec.?taints.orValue([]).all(t, t in object.spec.?taints.orValue([]) || t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor')"
 ---
 # Source: unmoor/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1

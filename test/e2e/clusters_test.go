@@ -42,6 +42,7 @@ func TestAlone(t *testing.T) {
 		{"lab-faults", labBreaksNodes},
 		{"scan", scanSeesARealNode},
 		{"dead-staging-mount", fixEvictsFromADeadStagingMount},
+		{"admission", chartNarrowsItsAccounts},
 		{"lab-killed", labLeavesNothingAfterSIGKILL},
 		{"lab-failed-start", labLeavesNothingAfterFailedStart},
 	} {

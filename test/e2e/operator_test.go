@@ -138,14 +138,8 @@ func (all *troubles) holdsAnAgentToItsNode() {
 	t, agent := all.t, all.pods("agent")[0]
 	all.wantDenied("agent", "delete pods", "create pods", "patch nodes", "delete volumeattachments", "patch replicasets", "get secrets")
 	token := all.kubectl("create", "token", "unmoor-agent", "--bound-object-kind=Pod", "--bound-object-name="+agent.Name)
-	const incident = `{apiVersion: unmoor.io/v1alpha1, kind: VolumeIncident, metadata: {name: hint, namespace: default, labels: {unmoor.io/reporter: agent}},
- spec: {cause: dead-mount, subject: {kind: Pod, name: any}, scope: {kind: Node, name: %s}}}`
-	for object, want := range map[string]string{
-		fmt.Sprintf(incident, agent.Spec.NodeName): "",
-		fmt.Sprintf(incident, "another"):           "only the incidents of its own node",
-		"{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: kube-scheduler, namespace: kube-system}}":                 "only its own locks",
-		"{apiVersion: v1, kind: Event, metadata: {name: told, namespace: default}, involvedObject: {}, source: {component: kubelet}}": "marked as unmoor's",
-	} {
+	for node, want := range map[string]string{agent.Spec.NodeName: "", "another": notItsIncident} {
+		object := incidentOf("hint", "agent", "Node", node)
 		_, err := all.cluster.Kubectl(t.Context(), "--kubeconfig=/dev/null", "--server="+all.cluster.Config.Host, "--certificate-authority="+all.cluster.Dir+"/ca.crt",
 			"--token="+strings.TrimSpace(token), "create", "--dry-run=server", "--validate=false", "-f", manifest(t, object))
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
@@ -209,9 +203,6 @@ func (all *troubles) failsOverAndLeaves() {
 	}))
 
 	taints := func() string { return kubectl(t, all.cluster, "get", "nodes", "-o", "jsonpath={..taints}") }
-	if _, err := all.cluster.Kubectl(t.Context(), "--as", "system:serviceaccount:unmoor:unmoor-controller", "label", "node", lost.Name, "any=thing"); !strings.Contains(fmt.Sprint(err), "but its own taint") {
-		t.Errorf("the controller's label on a node gave %v", err)
-	}
 	if !strings.Contains(taints(), "out-of-service") {
 		t.Errorf("a node that is still off has the taints %s", taints())
 	}

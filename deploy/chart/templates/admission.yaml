@@ -32,6 +32,8 @@ accounts: [controller]
 message: the controller may change nothing of a node but its own taint, and add that only with a fence check
 expression: >-
   object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations == oldObject.metadata.?annotations &&
+  object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+  object.spec.?providerID == oldObject.spec.?providerID && object.spec.?podCIDRs == oldObject.spec.?podCIDRs &&
   object.spec.?unschedulable == oldObject.spec.?unschedulable &&
   object.spec.?taints.orValue([]).all(t, t in oldObject.spec.?taints.orValue([]) ||
   t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor' && {{ not (empty .Values.fence.url) }}) &&
