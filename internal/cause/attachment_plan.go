@@ -223,7 +223,19 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 			Summary: fmt.Sprintf("Remove %s, which unmoor made, without a detach. If Kubernetes may count on it, remove only unmoor's mark.", name),
 			Command: s.Kubectl("patch", name, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`) + " && " + s.Kubectl("delete", name),
 		}}
+		// An attach that is under way would end with no record of it.
+		if evidence == "" {
+			c.Plan[0].Awaits = r.unanswered()
+		}
 	}
+}
+
+// unanswered says so until the driver has answered unmoor's record.
+func (r release) unanswered() string {
+	if a := r.adopted; a == nil || !a.Attached && a.AttachError.Message == "" {
+		return "the driver has yet to confirm the attachment to " + r.node
+	}
+	return ""
 }
 
 func (r release) steps(s *check.Scene, target finding.Target, name, proof string) finding.Plan {
@@ -231,10 +243,7 @@ func (r release) steps(s *check.Scene, target finding.Target, name, proof string
 		Action: finding.ReleaseAttachment, Risk: finding.Safe, Target: target, Vouched: proof == onYourWord,
 		Summary: fmt.Sprintf("Look again, and delete unmoor's VolumeAttachment. The driver then detaches the disk from %s, %s.", r.node, proof),
 		Command: s.Kubectl("delete", name),
-	}
-	// The driver's answer may say which device the disk is, so it is waited for.
-	if a := r.adopted; a == nil || !a.Attached && a.AttachError.Message == "" {
-		detach.Awaits = "the driver has yet to confirm the attachment to " + r.node
+		Awaits:  r.unanswered(), // the answer may say which device the disk is
 	}
 	if r.adopted != nil {
 		return finding.Plan{detach}

@@ -140,7 +140,12 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 		"adopted in vain, and mounted where it is wanted": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			a := attachmentOnB(f)
 			a.Adopted, a.Attached, f.Hosts[0].Mounts = true, false, []*snapshot.Mount{staged(ebs, volumeA, 0)}
+			a.AttachError.Message = "the disk is in use"
 		}, "withdraw-attachment"},
+		"the same before the driver has answered": {func(f *snapshot.Snapshot, _ *check.Settings) {
+			a := attachmentOnB(f)
+			a.Adopted, a.Attached, f.Hosts[0].Mounts = true, false, []*snapshot.Mount{staged(ebs, volumeA, 0)}
+		}, "withdraw-attachment?"},
 		"only a dead mount is elsewhere": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			usage(f, device.InUseNo)
 			dead := staged(ebs, volumeA, 7)
