@@ -36,9 +36,9 @@ func onNode(done func(*snapshot.Host, finding.Target) bool) func(*Runner, contex
 			report, err := r.Nodes.Do(ctx, step)
 			r.changed = r.changed || report.Changed
 			refused, isRefusal := errors.AsType[*node.RefusedError](err)
-			for _, move := range report.Quarantined {
-				// Another try would only fill another batch.
-				if err != nil && !isRefusal {
+			for i, move := range report.Quarantined {
+				// Only the last can have failed. Another try would only fill another batch.
+				if err != nil && !isRefusal && i == len(report.Quarantined)-1 {
 					return "", permanentError{fmt.Errorf("%w; each file is either still at %s, or in %s", err, move.From, move.To)}
 				}
 				r.quarantined = append(r.quarantined, Move{step.Target.Node.Name, move.From, move.To})

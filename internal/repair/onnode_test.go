@@ -3,6 +3,7 @@ package repair
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,7 +15,7 @@ import (
 	"github.com/unmoor/unmoor/teardown"
 )
 
-// fullQuarantine is a node on which every move fails half-way.
+// fullQuarantine is a node on which the second move fails half-way.
 type fullQuarantine struct {
 	node.Access
 	tries int
@@ -22,7 +23,7 @@ type fullQuarantine struct {
 
 func (q *fullQuarantine) Do(_ context.Context, step finding.Step) (node.Report, error) {
 	q.tries++
-	return node.Report{Changed: true, Quarantined: []teardown.Move{{From: step.Target.Path, To: "/batch"}}}, syscall.ENOSPC
+	return node.Report{Changed: true, Quarantined: []teardown.Move{{From: "/whole", To: "/first"}, {From: step.Target.Path, To: "/batch"}}}, syscall.ENOSPC
 }
 
 func TestAMoveThatFailedIsNeitherRepeatedNorReportedAsMade(t *testing.T) {
@@ -33,7 +34,7 @@ func TestAMoveThatFailedIsNeitherRepeatedNorReportedAsMade(t *testing.T) {
 	step := w.step(t, finding.QuarantineFiles)
 	synctest.Test(t, func(t *testing.T) {
 		err := onNode(noLongerInTheWay)(w.Runner, t.Context(), step)
-		if !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "or in /batch") || nodes.tries != 1 || w.quarantined != nil {
+		if !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "or in /batch") || nodes.tries != 1 || !slices.Equal(w.quarantined, []Move{{"b", "/whole", "/first"}}) {
 			t.Errorf("got %v after %d tries, and the moves %v", err, nodes.tries, w.quarantined)
 		}
 	})
