@@ -25,6 +25,10 @@ type volumeSource struct {
 	CephFS    *struct{} `json:"cephfs"`
 	GlusterFS *struct{} `json:"glusterfs"`
 	AzureFile *struct{} `json:"azureFile"`
+	ISCSI     *struct{} `json:"iscsi"`
+	FC        *struct{} `json:"fc"`
+	RBD       *struct{} `json:"rbd"`
+	Portworx  *struct{} `json:"portworxVolume"`
 	Local     *struct{} `json:"local"`
 	HostPath  *struct {
 		Path string `json:"path"`
@@ -74,6 +78,10 @@ func (s volumeSource) driver() string {
 		{"cephfs", s.CephFS != nil},
 		{"glusterfs", s.GlusterFS != nil},
 		{"azureFile", s.AzureFile != nil},
+		{"iscsi", s.ISCSI != nil},
+		{"fc", s.FC != nil},
+		{"rbd", s.RBD != nil},
+		{"portworxVolume", s.Portworx != nil},
 		{"hostPath", s.HostPath != nil},
 		{"local", s.Local != nil},
 	} {

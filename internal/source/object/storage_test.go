@@ -57,3 +57,13 @@ func TestAVolumeNamesItsDiskAndPartition(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodsInlineStorageIsKnownAsSuch(t *testing.T) {
+	for _, kind := range []string{"iscsi", "fc", "rbd", "portworxVolume", "nfs"} {
+		facts, saved := throughBundle(t, `{"kind": "Pod", "metadata": {"name": "p", "namespace": "n"},
+			"spec": {"volumes": [{"name": "v", "`+kind+`": {"secretRef": {"name": "hunter2"}}}]}}`)
+		if volumes := facts.Pods.Get("n", "p").Volumes; len(volumes) != 1 || volumes[0].Driver != kind || strings.Contains(saved, "hunter2") {
+			t.Errorf("%s: the volumes are %+v, saved as %s", kind, volumes, saved)
+		}
+	}
+}
