@@ -3,16 +3,17 @@ package repair
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/fence"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
+	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
 func TestAFailoverEndsNoClaimThatItsPlanDidNotName(t *testing.T) {
@@ -50,13 +51,19 @@ func TestAFailoverEndsNoClaimThatItsPlanDidNotName(t *testing.T) {
 func TestEveryMachineOfANodesNameMustBeOff(t *testing.T) {
 	const provider, gone = "aws:///zone/i-new", "gone"
 	// An ID that ends in 2 is a second driver's.
-	driverOf := func(id string) string { return fmt.Sprint(strings.HasSuffix(id, "2")) }
+	driverOf := func(id string) string {
+		if strings.HasSuffix(id, "2") {
+			return "other.example"
+		}
+		return "ebs.csi.aws.com"
+	}
 	for name, c := range map[string]struct{ providerID, registered, attached, want string }{
 		"one machine":                  {provider, "i-new", "i-new i-new", provider + "+i-new"},
 		"with no attachment":           {provider, "i-new", "", provider + "+"},
 		"whose driver has stopped":     {provider, "", "i-new", provider + "+i-new"},
 		"that goes by the node's name": {provider, "", "b", provider + "+b"},
 		"replaced":                     {provider, "i-new", "i-old i-old", provider + "+i-new +i-old"},
+		"under another machine's Node": {provider, "i-old", "i-old", provider + "+ +i-old"},
 		"before its driver registered": {provider, "", "i-old", provider + "+ +i-old"},
 		"with no provider ID":          {"", "i-new", "i-old", "+i-new +i-old"},
 		"beside a second driver":       {provider, "i-new new2", "i-old new2", provider + "+new2 +i-old"},
@@ -87,5 +94,20 @@ func TestEveryMachineOfANodesNameMustBeOff(t *testing.T) {
 		if got := strings.Join(asked, " "); got != c.want || (err != nil) != strings.Contains(c.want, "i-old") {
 			t.Errorf("%s: asked about %q, and got %v", name, got, err)
 		}
+	}
+}
+
+func TestAnAnswerAgesFromWhenItWasAskedFor(t *testing.T) {
+	for takes, want := range map[time.Duration]int{time.Second: 1, offFor: 2} {
+		w, asked := newWorld(t), 0
+		w.Heartbeat = func(context.Context, string) (cluster.Heartbeat, error) { return cluster.Heartbeat{Missed: true}, nil }
+		w.Fence = func(context.Context, fence.Machine) error { asked++; time.Sleep(takes); return nil }
+		synctest.Test(t, func(t *testing.T) {
+			err := errors.Join(w.AwaitSilence(t.Context(), "b"), w.stillOff(t.Context(), w.scene(), "b"))
+			time.Sleep(time.Second)
+			if err = errors.Join(err, w.stillOff(t.Context(), w.scene(), "b")); err != nil || asked != want {
+				t.Errorf("a check that takes %s was asked %d times: %v", takes, asked, err)
+			}
+		})
 	}
 }

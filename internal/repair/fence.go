@@ -24,7 +24,7 @@ type vigil struct {
 	// The Lease has been read without a break from since to last.
 	since, last time.Time
 	silent      bool
-	// off is when the machine was last said to be off.
+	// off is when the last question was put whose answer was that the machine is off.
 	off time.Time
 }
 
@@ -88,12 +88,13 @@ func (r *Runner) listen(ctx context.Context, node string) (waiting string, err e
 // is off, and its Lease is still. It does not wait for the Lease, since the guard's look would grow old.
 func (r *Runner) stillOff(ctx context.Context, scene *check.Scene, name string) error {
 	if v := r.quiet[name]; time.Since(v.off) > offFor {
+		asked := time.Now()
 		if err := AskFence(ctx, r.Fence, scene, name); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			return refuse("nothing shows that %s is off: %v", name, err)
 		}
-		v.off = time.Now()
+		v.off = asked
 	}
 	waiting, err := r.listen(ctx, name)
 	if waiting != "" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/fence"
@@ -20,28 +21,33 @@ func AskFence(ctx context.Context, isOff func(context.Context, fence.Machine) er
 	return nil
 }
 
-// machinesOf returns the Node's own machine, and each other that has an attachment under its name.
-// It puts two IDs together only if they are shown to be one machine's, since a check may go by either.
+// namesInstances are the drivers whose ID for a machine ends as the provider's does, unless it is the node's name.
+var namesInstances = []string{"ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "pd.csi.storage.gke.io", "cinder.csi.openstack.org", "csi.vsphere.vmware.com"}
+
+// machinesOf returns the Node's own machine, and each other that has an attachment or a driver under its name.
+// It keeps apart two IDs that may be two machines', since a check may go by either.
 func machinesOf(s *check.Scene, name string) []fence.Machine {
 	own, node := fence.Machine{Node: name}, s.Nodes.Get("", name)
 	if node != nil {
 		own.ProviderID = node.ProviderID
 	}
+	agrees := func(id string) bool { return id == name || strings.EqualFold(path.Base(id), path.Base(own.ProviderID)) }
 	var others []fence.Machine
 	for _, a := range s.AttachmentsOn(name) {
 		if a.NodeID == "" {
 			continue
 		}
-		id := registeredID(s, name, a.Driver)
-		// A driver that has stopped is not registered, but on the clouds its ID ends as the provider's does.
-		if id == "" && (a.NodeID == name || path.Base(a.NodeID) == path.Base(own.ProviderID)) {
-			id = a.NodeID
-		}
-		if id != "" {
-			own.NodeID = id
-		}
-		if other := (fence.Machine{Node: name, NodeID: a.NodeID}); a.NodeID != id && !slices.Contains(others, other) {
-			others = append(others, other)
+		// A driver that has stopped is not registered. A machine that takes over a Node cannot change its provider ID.
+		registered := registeredID(s, name, a.Driver)
+		trusted := own.ProviderID == "" || !slices.Contains(namesInstances, a.Driver)
+		for _, id := range []string{registered, a.NodeID} {
+			switch other := (fence.Machine{Node: name, NodeID: id}); {
+			case id == "":
+			case id == registered && (trusted || agrees(id)), registered == "" && agrees(id):
+				own.NodeID = id
+			case !slices.Contains(others, other):
+				others = append(others, other)
+			}
 		}
 	}
 	if node == nil && own.NodeID == "" && others != nil {
