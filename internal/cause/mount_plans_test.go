@@ -235,6 +235,35 @@ func TestAPlanOwnsUpToAStagingMountThatItLeaves(t *testing.T) {
 	}
 }
 
+func TestAnOrphanStaysAsTheSignOfADiskThatStaysStaged(t *testing.T) {
+	both := does(finding.ReleaseMount, finding.ReleaseMount)
+	neverAttaches := func(w *tenancy) {
+		w.CSIDrivers.Put(&snapshot.CSIDriver{Meta: w.meta(snapshot.KindCSIDriver, "", "d.example")})
+	}
+	deleted := func(w *tenancy) {
+		w.Volumes, w.Listed[snapshot.KindVolume] = snapshot.Table[*snapshot.Volume]{}, true
+		w.host.PodDirs[0].Volumes[0].Changed = w.Now.Add(-time.Hour)
+	}
+	wantPlans(t, "volume-metadata-lost", func(w *tenancy) {
+		w.gone()
+		w.mount("", "")
+		w.mount(ownUID, "")
+		w.host.Mounts[0].Type, w.host.Mounts[1].Type = "ext4", "ext4"
+		w.folder(snapshot.VolumeDir{Mounted: true, Damage: snapshot.RecordMissing})
+		w.Listed[snapshot.KindCSIDriver] = true
+	}, map[string]planCase{
+		"a driver that attaches":      {func(*tenancy) {}, both, ""},
+		"and a deleted volume":        {deleted, both, ""},
+		"a driver that does not":      {neverAttaches, nil, "stay staged"},
+		"whose volume may come again": {func(w *tenancy) { neverAttaches(w); deleted(w) }, nil, "stay staged"},
+		"wanted here":                 {func(w *tenancy) { neverAttaches(w); w.neighbour() }, does(finding.ReleaseMount), ""},
+		"beside an unseen claim": {func(w *tenancy) {
+			w.neighbour()
+			w.Pods.Get("shop", "neighbour").Volumes[0].Claim = "other"
+		}, nil, "neighbour were not seen"},
+	})
+}
+
 func TestLeftoversStayUnderContainers(t *testing.T) {
 	wantPlans(t, "leftover-mounts", func(w *tenancy) {
 		w.host.Kubelets = []*snapshot.Kubelet{{Root: "/k", Stopped: true}}

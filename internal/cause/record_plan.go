@@ -52,7 +52,7 @@ func planForRecord(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeD
 			" first, and wait for its detach there. Or power this node off, without a shutdown."}}
 	case forgotten:
 		if c.Obstacle = abandoned(s, dir, t); c.Obstacle == "" {
-			offer(s, c, hostObject(s).Ref, releaseOrphan(s, m, volume, chain))
+			planForOrphan(s, m, volume, chain, c)
 		}
 	case chain.volume == nil || !chain.volume.CSI:
 		c.Obstacle = "No PersistentVolume was seen from which to write the record again."
@@ -67,7 +67,7 @@ func planForRecord(s *check.Scene, dir *snapshot.PodDir, volume snapshot.VolumeD
 
 // rivalOf returns another node that has the disk beneath a mount, unless nothing can be written to it from here.
 func rivalOf(s *check.Scene, m *snapshot.Mount, chain chain) string {
-	if (mount.Mount{Type: m.Type}).IsServed() || m.Type == "tmpfs" || m.Role == kubelet.Block || cutOff(s.Host, m) {
+	if !writesToDisk(s.Host, m) {
 		return ""
 	}
 	for _, pod := range chain.users {
@@ -86,6 +86,11 @@ func rivalOf(s *check.Scene, m *snapshot.Mount, chain chain) string {
 		}
 	}
 	return ""
+}
+
+// writesToDisk reports whether a mount is a filesystem of this kernel's on a disk that it can still reach.
+func writesToDisk(host *snapshot.Host, m *snapshot.Mount) bool {
+	return !(mount.Mount{Type: m.Type}).IsServed() && m.Type != "tmpfs" && m.Role != kubelet.Block && !cutOff(host, m)
 }
 
 // cutOff reports whether a mount's disk is gone, or has shrunk to nothing as some do when they are detached.
@@ -108,9 +113,9 @@ func rebuildStep(s *check.Scene, path string, volume *snapshot.Volume) finding.S
 	}
 }
 
-// releaseOrphan takes the pod's own mount last. It is the only sign of the
-// trouble, so a run that is killed half-way leaves it for the next to find.
-func releaseOrphan(s *check.Scene, m *snapshot.Mount, volume snapshot.VolumeDir, chain chain) finding.Plan {
+// planForOrphan takes the pod's own mount last. It is the only sign of the trouble, so a run that is
+// killed half-way leaves it for the next to find. For the same reason it stays while a disk must stay staged.
+func planForOrphan(s *check.Scene, m *snapshot.Mount, volume snapshot.VolumeDir, chain chain, c *check.Case) {
 	all := filesystemOf(s, m.Device)
 	// Many volumes can be folders of one filesystem.
 	same := slices.DeleteFunc(all, func(other *snapshot.Mount) bool { return other.Volume != m.Volume })
@@ -120,33 +125,46 @@ func releaseOrphan(s *check.Scene, m *snapshot.Mount, volume snapshot.VolumeDir,
 	var plan finding.Plan
 	own := same.of(m.PodUID).release(s, "")
 	for _, staging := range same.of("") {
+		steps, objection := unstage(s, *staging, chain)
+		byHand := invocation.OnNode("unmount", staging.Point)
+		const beforeOthers = "Before any other node uses it, see that no pod on this one wants it, restart this kubelet, and"
 		switch {
 		case inUse:
-		case showsInUse(s, chain):
-			plan = append(plan, unstage(s, *staging, chain)...)
+		case objection == "":
+			plan = append(plan, steps...)
+		case writesToDisk(s.Host, staging):
+			c.Obstacle = "The disk has to stay staged, and this mount is the only sign of that. " + objection
+			c.Advice = []finding.Advice{{Text: beforeOthers + " unstage it. Then run fix again.", Commands: []string{byHand}}}
+			return
 		default:
-			own[len(own)-1].Summary += " The volume stays staged, since the kubelet may count on that. Before any other node " +
-				"uses it, restart this kubelet, and run: " + invocation.OnNode("unmount", staging.Point)
+			own[len(own)-1].Summary += " The volume stays staged. " + objection + " " + beforeOthers + " run: " + byHand
 		}
 	}
-	plan = append(plan, own...)
-	return slices.Concat(plan, clearFolder(s, tenantOf(s, m.PodUID), volume, "the volume is still mounted"), awaitWorkload(s, chain, nil))
+	offer(s, c, hostObject(s).Ref,
+		slices.Concat(plan, own, clearFolder(s, tenantOf(s, m.PodUID), volume, "the volume is still mounted"), awaitWorkload(s, chain, nil)))
 }
 
 // showsInUse reports whether the node's status would list the volume if its kubelet took it for staged. It lists none
 // whose driver does not attach, and a kubelet that remembered one would give the next pod the empty folder.
-func showsInUse(s *check.Scene, chain chain) bool {
-	if chain.volume == nil {
-		return s.Listed[snapshot.KindVolume] // no pod can have it again
+// That holds for a deleted volume too, since a retained disk is recovered by making its volume again.
+func showsInUse(s *check.Scene, staging *snapshot.Mount, chain chain) bool {
+	name := staging.Driver
+	if chain.volume != nil {
+		name = chain.volume.Driver
+	} else if name == "" || !s.Listed[snapshot.KindVolume] {
+		return false
 	}
-	if driver := s.CSIDrivers.Get("", chain.volume.Driver); driver != nil {
+	if driver := s.CSIDrivers.Get("", name); driver != nil {
 		return driver.Attaches
 	}
 	return s.Listed[snapshot.KindCSIDriver]
 }
 
 // unstage first writes a staging record that is lost too, since only the pod's mount ties the two to a volume.
-func unstage(s *check.Scene, staging snapshot.Mount, chain chain) (plan finding.Plan) {
+func unstage(s *check.Scene, staging snapshot.Mount, chain chain) (plan finding.Plan, objection string) {
+	if !showsInUse(s, &staging, chain) {
+		return nil, "Nothing shows that the kubelet has forgotten the staging mount."
+	}
 	for _, dir := range s.Host.PodDirs {
 		for _, folder := range dir.Volumes {
 			if folder.Point == staging.Point && folder.Damage != "" && chain.volume != nil && chain.volume.CSI {
@@ -155,8 +173,5 @@ func unstage(s *check.Scene, staging snapshot.Mount, chain chain) (plan finding.
 			}
 		}
 	}
-	if stagingWanted(s, &staging) != "" {
-		return nil
-	}
-	return append(plan, filesystem{&staging}.release(s, "")...)
+	return append(plan, filesystem{&staging}.release(s, "")...), stagingWanted(s, &staging)
 }

@@ -15,7 +15,7 @@ func (r *reading) hostLinks() []snapshot.Ref {
 		if len(host.PodDirs) == 0 && !slices.ContainsFunc(host.Mounts, (*snapshot.Mount).Broken) {
 			continue
 		}
-		next = append(next, snapshot.Ref{Kind: kindResidents, Name: host.Name})
+		next = append(next, snapshot.Ref{Kind: kindResidents, Name: host.Name}, csiDrivers.ref("", anyName))
 		for _, m := range host.Mounts {
 			if m.Broken() {
 				next = append(next, volumes.ref("", m.Volume))
