@@ -261,6 +261,11 @@ func TestAnOrphanStaysAsTheSignOfADiskThatStaysStaged(t *testing.T) {
 			w.neighbour()
 			w.Pods.Get("shop", "neighbour").Volumes[0].Claim = "other"
 		}, nil, "neighbour were not seen"},
+		"a deleted volume that the kubelet remembers": {func(w *tenancy) {
+			w.node.InUse = []string{w.Volumes.Get("", "pvc-1").UniqueName()}
+			deleted(w)
+		}, nil, "still lists the volume"},
+		"drivers that were not read": {func(w *tenancy) { w.Listed[snapshot.KindCSIDriver] = false }, nil, "CSIDrivers could not be listed"},
 	})
 }
 

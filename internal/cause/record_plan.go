@@ -163,7 +163,11 @@ func showsInUse(s *check.Scene, staging *snapshot.Mount, chain chain) bool {
 // unstage first writes a staging record that is lost too, since only the pod's mount ties the two to a volume.
 func unstage(s *check.Scene, staging snapshot.Mount, chain chain) (plan finding.Plan, objection string) {
 	if !showsInUse(s, &staging, chain) {
-		return nil, "Nothing shows that the kubelet has forgotten the staging mount."
+		objection = "Nothing shows that the kubelet has forgotten the staging mount."
+		if s.CSIDrivers.Len() == 0 && !s.Listed[snapshot.KindCSIDriver] {
+			objection += " The CSIDrivers could not be listed."
+		}
+		return nil, objection
 	}
 	for _, dir := range s.Host.PodDirs {
 		for _, folder := range dir.Volumes {
@@ -172,6 +176,11 @@ func unstage(s *check.Scene, staging snapshot.Mount, chain chain) (plan finding.
 				plan = finding.Plan{rebuildStep(s, folder.Record, chain.volume)}
 			}
 		}
+	}
+	// The mount's own record still names a volume that is deleted, or migrated to CSI.
+	staged := snapshot.Volume{Driver: staging.Driver, Handle: staging.Handle}
+	if slices.Contains(s.Nodes.Get("", s.Host.Name).InUse, staged.UniqueName()) {
+		return nil, "The kubelet still lists the volume as in use."
 	}
 	return append(plan, filesystem{&staging}.release(s, "")...), stagingWanted(s, &staging)
 }
