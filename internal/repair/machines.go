@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/fence"
-	"github.com/unmoor/unmoor/internal/snapshot"
 )
 
 // AskFence returns nil only if the check says of every machine that goes by the node's name that it is off.
@@ -21,8 +21,21 @@ func AskFence(ctx context.Context, isOff func(context.Context, fence.Machine) er
 	return nil
 }
 
-// namesInstances are the drivers whose ID for a machine ends as the provider's does, unless it is the node's name.
-var namesInstances = []string{"ebs.csi.aws.com", "ebs.csi.eks.amazonaws.com", "pd.csi.storage.gke.io", "cinder.csi.openstack.org", "csi.vsphere.vmware.com"}
+// cloudOf gives the scheme of the provider IDs that end as a driver's ID for the machine does, unless that is the node's name.
+var cloudOf = map[string]string{
+	"ebs.csi.aws.com":           "aws",
+	"ebs.csi.eks.amazonaws.com": "aws",
+	"pd.csi.storage.gke.io":     "gce",
+	"cinder.csi.openstack.org":  "openstack",
+	"csi.vsphere.vmware.com":    "vsphere",
+}
+
+// namesAlike reports whether the driver's ID for a machine can be compared with the provider ID. That of k3s, say, is no cloud's.
+func namesAlike(driver, providerID string) bool {
+	cloud, known := cloudOf[driver]
+	scheme, _, hasScheme := strings.Cut(providerID, "://")
+	return known && providerID != "" && (scheme == cloud || !hasScheme)
+}
 
 // machinesOf returns the Node's own machine, and each other that has an attachment or a driver under its name.
 // It keeps apart two IDs that may be two machines', since a check may go by either.
@@ -33,35 +46,37 @@ func machinesOf(s *check.Scene, name string) []fence.Machine {
 	}
 	agrees := func(id string) bool { return id == name || strings.EqualFold(path.Base(id), path.Base(own.ProviderID)) }
 	var others []fence.Machine
+	addOther := func(id string) {
+		if other := (fence.Machine{Node: name, NodeID: id}); id != "" && !slices.Contains(others, other) {
+			others = append(others, other)
+		}
+	}
+	registered := map[string]string{} // by driver; one that has stopped is not registered
+	if now := s.CSINodes.Get("", name); now != nil {
+		for _, driver := range now.Drivers {
+			// A machine that takes over a Node cannot change its provider ID.
+			if namesAlike(driver.Name, own.ProviderID) && !agrees(driver.NodeID) {
+				addOther(driver.NodeID)
+			} else {
+				registered[driver.Name] = driver.NodeID
+			}
+		}
+	}
 	for _, a := range s.AttachmentsOn(name) {
 		if a.NodeID == "" {
 			continue
 		}
-		// A driver that has stopped is not registered. A machine that takes over a Node cannot change its provider ID.
-		registered := registeredID(s, name, a.Driver)
-		trusted := own.ProviderID == "" || !slices.Contains(namesInstances, a.Driver)
-		for _, id := range []string{registered, a.NodeID} {
-			switch other := (fence.Machine{Node: name, NodeID: id}); {
-			case id == "":
-			case id == registered && (trusted || agrees(id)), registered == "" && agrees(id):
-				own.NodeID = id
-			case !slices.Contains(others, other):
-				others = append(others, other)
-			}
+		id := registered[a.Driver]
+		if id == "" && agrees(a.NodeID) {
+			id = a.NodeID
+		}
+		own.NodeID = cmp.Or(id, own.NodeID)
+		if a.NodeID != id {
+			addOther(a.NodeID)
 		}
 	}
 	if node == nil && own.NodeID == "" && others != nil {
 		return others
 	}
 	return append([]fence.Machine{own}, others...)
-}
-
-// registeredID returns a driver's name for the machine that is the node now, or nothing.
-func registeredID(s *check.Scene, node, driver string) string {
-	if now := s.CSINodes.Get("", node); now != nil {
-		if at := slices.IndexFunc(now.Drivers, func(d snapshot.NodeDriver) bool { return d.Name == driver }); at >= 0 {
-			return now.Drivers[at].NodeID
-		}
-	}
-	return ""
 }
