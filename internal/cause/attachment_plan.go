@@ -223,11 +223,16 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 			Summary: fmt.Sprintf("Remove %s, which unmoor made, without a detach. If Kubernetes may count on it, remove only unmoor's mark.", name),
 			Command: s.Kubectl("patch", name, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`) + " && " + s.Kubectl("delete", name),
 		}}
-		// An attach that is under way would end with no record of it.
-		if evidence == "" {
-			c.Plan[0].Awaits = r.unanswered()
+		if evidence == "" && mayBeAttaching(r.adopted) {
+			c.Plan[0].Awaits = "the driver may still be attaching the disk to " + r.node // which would end with no record of it
 		}
 	}
+}
+
+// mayBeAttaching reports whether the driver may be at work on a record that is not attached.
+// The attacher adds its finalizer before it calls the driver, and a call that timed out may go on.
+func mayBeAttaching(a *snapshot.Attachment) bool {
+	return len(a.Finalizers) > 0 && (a.AttachError.Message == "" || deadline.MatchString(a.AttachError.Message))
 }
 
 // unanswered says so until the driver has answered unmoor's record.

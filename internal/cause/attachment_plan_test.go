@@ -88,6 +88,13 @@ func TestOnlyADiskProvenAbsentIsAttachedAgain(t *testing.T) {
 }
 
 func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
+	adoptedInVain := func(answer string, finalizers ...string) func(*snapshot.Snapshot, *check.Settings) {
+		return func(f *snapshot.Snapshot, _ *check.Settings) {
+			a := attachmentOnB(f)
+			a.Adopted, a.Attached, a.AttachError.Message, a.Finalizers = true, false, answer, finalizers
+			f.Hosts[0].Mounts = []*snapshot.Mount{staged(ebs, volumeA, 0)}
+		}
+	}
 	const release = "adopt-attachment release-attachment? retry-attach await-workload"
 	image := []string{"--image", "unmoor"}
 	usage := func(f *snapshot.Snapshot, inUse device.InUse) {
@@ -137,15 +144,10 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 			attachmentOnB(f).Adopted, s.Released = true, []string{"b"}
 			usage(f, device.InUseYes)
 		}, "withdraw-attachment"},
-		"adopted in vain, and mounted where it is wanted": {func(f *snapshot.Snapshot, _ *check.Settings) {
-			a := attachmentOnB(f)
-			a.Adopted, a.Attached, f.Hosts[0].Mounts = true, false, []*snapshot.Mount{staged(ebs, volumeA, 0)}
-			a.AttachError.Message = "the disk is in use"
-		}, "withdraw-attachment"},
-		"the same before the driver has answered": {func(f *snapshot.Snapshot, _ *check.Settings) {
-			a := attachmentOnB(f)
-			a.Adopted, a.Attached, f.Hosts[0].Mounts = true, false, []*snapshot.Mount{staged(ebs, volumeA, 0)}
-		}, "withdraw-attachment?"},
+		"adopted in vain, and mounted where it is wanted": {adoptedInVain("the disk is in use", "attacher"), "withdraw-attachment"},
+		"the same before the driver has answered":         {adoptedInVain("", "attacher"), "withdraw-attachment?"},
+		"the same after a call that timed out":            {adoptedInVain("rpc error: code = DeadlineExceeded", "attacher"), "withdraw-attachment?"},
+		"the same before the driver was called":           {adoptedInVain(""), "withdraw-attachment"},
 		"only a dead mount is elsewhere": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			usage(f, device.InUseNo)
 			dead := staged(ebs, volumeA, 7)
