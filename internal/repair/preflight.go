@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -35,6 +36,11 @@ var repairs = []struct {
 	{"untaint", "taint left on a node", "", []finding.Action{finding.UntaintNode}},
 }
 
+// alsoReads is what a repair's plan rests on, beyond what its actions need.
+var alsoReads = map[string][]permission{
+	"rebuild-record": slices.Concat(clusterWide("storage.k8s.io", "csidrivers", "list"), clusterWide("", "persistentvolumeclaims", "get")),
+}
+
 // Preflight says what each repair would lack, for workloads in the namespace or, with
 // none, in all. unreachable is why nodes cannot be reached, or nothing if they can.
 func (r *Runner) Preflight(ctx context.Context, namespace, unreachable string) ([]Readiness, error) {
@@ -42,7 +48,7 @@ func (r *Runner) Preflight(ctx context.Context, namespace, unreachable string) (
 	for i, repair := range repairs {
 		needs, onNode := in(namespace, lockPermissions), false
 		if i > 0 { // all but a rollout are about a node
-			needs = append(in(metav1.NamespaceSystem, lockPermissions), readsNodes...)
+			needs = slices.Concat(in(metav1.NamespaceSystem, lockPermissions), readsNodes, alsoReads[repair.id])
 		}
 		for _, action := range repair.actions {
 			needs, onNode = append(needs, in(namespace, actions[action].needs)...), onNode || actions[action].onNode

@@ -145,10 +145,19 @@ func TestAPlanKeepsItsLockAsItAdvances(t *testing.T) {
 	}
 }
 
-func TestAnEvictionAsksToReadClaims(t *testing.T) {
+func TestPreflightAsksForWhatAPlanReads(t *testing.T) {
 	all, err := newWorld(t).Preflight(t.Context(), "shop", "")
-	at := slices.IndexFunc(all, func(r Readiness) bool { return r.Repair == "running pod on dead FUSE" })
-	if err != nil || !slices.Contains(all[at].Missing, "the right to get persistentvolumeclaims in namespace shop") {
-		t.Errorf("got %v, %v", all, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []struct{ id, right string }{
+		{"evict", "get persistentvolumeclaims in namespace shop"},
+		{"rebuild-record", "get persistentvolumeclaims across the cluster"},
+		{"rebuild-record", "list csidrivers across the cluster"},
+	} {
+		at := slices.IndexFunc(all, func(r Readiness) bool { return r.ID == want.id })
+		if !slices.Contains(all[at].Missing, "the right to "+want.right) {
+			t.Errorf("%s does not lack the right to %s, only %q", want.id, want.right, all[at].Missing)
+		}
 	}
 }
