@@ -52,6 +52,7 @@ func TestAnOptOutReachesAllThatAPlanTouches(t *testing.T) {
 	}
 	facts := snapshot.New()
 	facts.Pods.Put(&snapshot.Pod{Meta: in(snapshot.KindPod, "bystander"), Node: "node-a", Volumes: []snapshot.PodVolume{{Claim: "shared"}}})
+	facts.Pods.Put(&snapshot.Pod{Meta: in(snapshot.KindPod, "inline"), Node: "node-a", Volumes: []snapshot.PodVolume{{Driver: "iscsi"}}})
 	facts.Claims.Put(&snapshot.Claim{Meta: in(snapshot.KindClaim, "shared"), Volume: "nfs"})
 	leaving := in(snapshot.KindPod, "leaving")
 	leaving.Deleted = time.Now()
@@ -75,6 +76,7 @@ func TestAnOptOutReachesAllThatAPlanTouches(t *testing.T) {
 		{failover, "unrelated", ""},
 		{failover, "node-a", "OptedOut"},
 		{failover, "bystander", "OptedOut"},
+		{failover, "inline", "OptedOut"},
 		{failover, "shared", "OptedOut"},
 		{failover, "nfs", "OptedOut"},
 		{failover, "lab", "OptedOut"},

@@ -35,8 +35,7 @@ func touched(scene *check.Scene, f finding.Finding) []snapshot.Ref {
 	// Kubernetes deletes every pod of a silent node in time. One with no storage has nothing left to spare.
 	refs = slices.DeleteFunc(refs, func(ref snapshot.Ref) bool {
 		pod := scene.Pods.Get(ref.Namespace, ref.Name)
-		return len(f.Plan.Fences()) > 0 && ref.Kind == snapshot.KindPod && pod != nil && pod.Deleting() &&
-			!hasStorage(pod) && !slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Driver != "" })
+		return len(f.Plan.Fences()) > 0 && ref.Kind == snapshot.KindPod && pod != nil && pod.Deleting() && !hasStorage(pod)
 	})
 	for _, ref := range refs {
 		if pod := scene.Pods.Get(ref.Namespace, ref.Name); pod != nil && ref.Kind == snapshot.KindPod {
@@ -54,7 +53,7 @@ func touched(scene *check.Scene, f finding.Finding) []snapshot.Ref {
 }
 
 func hasStorage(pod *snapshot.Pod) bool {
-	return slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Claim != "" || v.Disk != "" })
+	return slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Claim != "" || v.Disk != "" || v.Driver != "" })
 }
 
 // onlyStaged returns the volumes and claims of the plan's staging mounts that no pod's mount
