@@ -68,6 +68,7 @@ func TestEveryMachineOfANodesNameMustBeOff(t *testing.T) {
 		"with no disk attached":        {provider, "i-old", "", provider + "+ +i-old"},
 		"under a bare provider ID":     {"i-new", "i-old", "i-old", "i-new+ +i-old"},
 		"whose provider is no cloud":   {"k3s://b", "i-new", "i-new", "k3s://b+i-new"},
+		"and that has two drivers":     {"k3s://b", "i-new new2", "i-new new2", "k3s://b+new2 +i-new"},
 		"before its driver registered": {provider, "", "i-old", provider + "+ +i-old"},
 		"with no provider ID":          {"", "i-new", "i-old", "+i-new +i-old"},
 		"beside a second driver":       {provider, "i-new new2", "i-old new2", provider + "+new2 +i-old"},

@@ -75,6 +75,12 @@ func machinesOf(s *check.Scene, name string) []fence.Machine {
 			addOther(a.NodeID)
 		}
 	}
+	// Of several drivers' IDs, the Node's own machine is asked about by one. A cloud's may be the only one that a check understands.
+	for _, a := range s.AttachmentsOn(name) {
+		if id := registered[a.Driver]; cloudOf[a.Driver] != "" && id != own.NodeID && !agrees(id) {
+			addOther(id)
+		}
+	}
 	if node == nil && own.NodeID == "" && others != nil {
 		return others
 	}
