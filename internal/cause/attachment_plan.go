@@ -2,7 +2,9 @@ package cause
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"time"
 
 	"github.com/unmoor/unmoor/device"
 	"github.com/unmoor/unmoor/internal/check"
@@ -223,16 +225,21 @@ func (r release) plan(s *check.Scene, c *check.Case) {
 			Summary: fmt.Sprintf("Remove %s, which unmoor made, without a detach. If Kubernetes may count on it, remove only unmoor's mark.", name),
 			Command: s.Kubectl("patch", name, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`) + " && " + s.Kubectl("delete", name),
 		}}
-		if evidence == "" && mayBeAttaching(r.adopted) {
+		if evidence == "" && mayBeAttaching(r.adopted, s.Now) {
 			c.Plan[0].Awaits = "the driver may still be attaching the disk to " + r.node // which would end with no record of it
 		}
 	}
 }
 
-// mayBeAttaching reports whether the driver may be at work on a record that is not attached.
-// The attacher adds its finalizer before it calls the driver, and a call that timed out may go on.
-func mayBeAttaching(a *snapshot.Attachment) bool {
-	return len(a.Finalizers) > 0 && (a.AttachError.Message == "" || deadline.MatchString(a.AttachError.Message))
+// notFinal are the answers after which a driver may go on with the call.
+var notFinal = regexp.MustCompile(`code = (?:DeadlineExceeded|Aborted|Canceled|Unavailable|ResourceExhausted)`)
+
+// mayBeAttaching reports whether the driver may be at work on a record that is not attached. The attacher adds its finalizer
+// before it calls the driver. Some drivers never give a final answer, and a record that stays is a danger too.
+func mayBeAttaching(a *snapshot.Attachment, now time.Time) bool {
+	const longestAttach = 2 * time.Minute // what Kubernetes itself waits for one
+	answer := a.AttachError.Message
+	return len(a.Finalizers) > 0 && (answer == "" || notFinal.MatchString(answer) && now.Sub(a.Created) < longestAttach)
 }
 
 // unanswered says so until the driver has answered unmoor's record.

@@ -92,7 +92,7 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 		return func(f *snapshot.Snapshot, _ *check.Settings) {
 			a := attachmentOnB(f)
 			a.Adopted, a.Attached, a.AttachError.Message, a.Finalizers = true, false, answer, finalizers
-			f.Hosts[0].Mounts = []*snapshot.Mount{staged(ebs, volumeA, 0)}
+			a.Created, f.Hosts[0].Mounts = f.Now, []*snapshot.Mount{staged(ebs, volumeA, 0)}
 		}
 	}
 	const release = "adopt-attachment release-attachment? retry-attach await-workload"
@@ -147,7 +147,12 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 		"adopted in vain, and mounted where it is wanted": {adoptedInVain("the disk is in use", "attacher"), "withdraw-attachment"},
 		"the same before the driver has answered":         {adoptedInVain("", "attacher"), "withdraw-attachment?"},
 		"the same after a call that timed out":            {adoptedInVain("rpc error: code = DeadlineExceeded", "attacher"), "withdraw-attachment?"},
-		"the same before the driver was called":           {adoptedInVain(""), "withdraw-attachment"},
+		"the same while the driver is busy":               {adoptedInVain("rpc error: code = Aborted", "attacher"), "withdraw-attachment?"},
+		"the same when every call times out": {func(f *snapshot.Snapshot, s *check.Settings) {
+			adoptedInVain("rpc error: code = DeadlineExceeded", "attacher")(f, s)
+			f.Attachments.Get("", "csi-2").Created = f.Now.Add(-time.Hour)
+		}, "withdraw-attachment"},
+		"the same before the driver was called": {adoptedInVain(""), "withdraw-attachment"},
 		"only a dead mount is elsewhere": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			usage(f, device.InUseNo)
 			dead := staged(ebs, volumeA, 7)
