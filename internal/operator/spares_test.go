@@ -54,6 +54,9 @@ func TestAnOptOutReachesAllThatAPlanTouches(t *testing.T) {
 	facts.Pods.Put(&snapshot.Pod{Meta: in(snapshot.KindPod, "bystander"), Node: "node-a", Volumes: []snapshot.PodVolume{{Claim: "shared"}}})
 	facts.Pods.Put(&snapshot.Pod{Meta: in(snapshot.KindPod, "inline"), Node: "node-a", Volumes: []snapshot.PodVolume{{Driver: "iscsi"}}})
 	facts.Claims.Put(&snapshot.Claim{Meta: in(snapshot.KindClaim, "shared"), Volume: "nfs"})
+	logger := in(snapshot.KindPod, "logger")
+	logger.Owner = in(snapshot.KindDaemonSet, "logs").Ref
+	facts.Pods.Put(&snapshot.Pod{Meta: logger, Node: "node-a", Volumes: []snapshot.PodVolume{{Driver: "secrets-store.csi.k8s.io"}}})
 	leaving := in(snapshot.KindPod, "leaving")
 	leaving.Deleted = time.Now()
 	facts.Pods.Put(&snapshot.Pod{Meta: leaving, Node: "node-a"})
@@ -77,6 +80,7 @@ func TestAnOptOutReachesAllThatAPlanTouches(t *testing.T) {
 		{failover, "node-a", "OptedOut"},
 		{failover, "bystander", "OptedOut"},
 		{failover, "inline", "OptedOut"},
+		{failover, "logger", ""},
 		{failover, "shared", "OptedOut"},
 		{failover, "nfs", "OptedOut"},
 		{failover, "lab", "OptedOut"},

@@ -52,8 +52,11 @@ func touched(scene *check.Scene, f finding.Finding) []snapshot.Ref {
 	return refs
 }
 
+// hasStorage passes over a DaemonSet's inline volumes. They mostly bring secrets, and would hold every node's failover back.
 func hasStorage(pod *snapshot.Pod) bool {
-	return slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool { return v.Claim != "" || v.Disk != "" || v.Driver != "" })
+	return slices.ContainsFunc(pod.Volumes, func(v snapshot.PodVolume) bool {
+		return v.Claim != "" || v.Disk != "" || v.Driver != "" && (pod.Owner.Kind != snapshot.KindDaemonSet || pod.Deleting())
+	})
 }
 
 // onlyStaged returns the volumes and claims of the plan's staging mounts that no pod's mount
