@@ -242,20 +242,15 @@ func mayBeAttaching(a *snapshot.Attachment, now time.Time) bool {
 	return len(a.Finalizers) > 0 && (answer == "" || notFinal.MatchString(answer) && now.Sub(a.Created) < longestAttach)
 }
 
-// unanswered says so until the driver has answered unmoor's record.
-func (r release) unanswered() string {
-	if a := r.adopted; a == nil || !a.Attached && a.AttachError.Message == "" {
-		return "the driver has yet to confirm the attachment to " + r.node
-	}
-	return ""
-}
-
 func (r release) steps(s *check.Scene, target finding.Target, name, proof string) finding.Plan {
 	detach := finding.Step{
 		Action: finding.ReleaseAttachment, Risk: finding.Safe, Target: target, Vouched: proof == onYourWord,
 		Summary: fmt.Sprintf("Look again, and delete unmoor's VolumeAttachment. The driver then detaches the disk from %s, %s.", r.node, proof),
 		Command: s.Kubectl("delete", name),
-		Awaits:  r.unanswered(), // the answer may say which device the disk is
+	}
+	// The driver's answer may say which device the disk is, so it is waited for.
+	if a := r.adopted; a == nil || !a.Attached && a.AttachError.Message == "" {
+		detach.Awaits = "the driver has yet to confirm the attachment to " + r.node
 	}
 	if r.adopted != nil {
 		return finding.Plan{detach}
