@@ -176,11 +176,9 @@ var (
 
 // registration returns a driver's entry in a node's CSINode.
 func registration(s *check.Scene, node, driver string) (snapshot.NodeDriver, bool) {
-	if csiNode := s.CSINodes.Get("", node); csiNode != nil {
-		for _, registered := range csiNode.Drivers {
-			if registered.Name == driver {
-				return registered, true
-			}
+	for _, registered := range s.DriversOn(node) {
+		if registered.Name == driver {
+			return registered, true
 		}
 	}
 	return snapshot.NodeDriver{}, false

@@ -100,7 +100,7 @@ func proofThat(s *check.Scene, m machine, driver string, node *snapshot.Node) (f
 	for _, a := range s.AttachmentsOn(node.Name) {
 		// The annotation outlives its machine, and the node's name may have passed to another.
 		if a.NodeID == m.id && snapshot.Compatible(a.Driver, driver) && !a.Created.Before(node.Created) &&
-			!slices.ContainsFunc(driversOn(s, node.Name), func(d snapshot.NodeDriver) bool { return d.Name == a.Driver }) {
+			!slices.ContainsFunc(s.DriversOn(node.Name), func(d snapshot.NodeDriver) bool { return d.Name == a.Driver }) {
 			return stateAt(a.Source, time.Time{}, "an attachment to node %s has the node ID %s", node.Name, a.NodeID), true
 		}
 	}
@@ -108,19 +108,12 @@ func proofThat(s *check.Scene, m machine, driver string, node *snapshot.Node) (f
 }
 
 func registeredID(s *check.Scene, m machine, driver, node string) (finding.Evidence, bool) {
-	for _, d := range driversOn(s, node) {
+	for _, d := range s.DriversOn(node) {
 		if d.NodeID == m.id && snapshot.Compatible(d.Name, driver) {
 			return stateAt(s.CSINodes.Get("", node).Source, time.Time{}, "%s knows node %s as %s", d.Name, node, d.NodeID), true
 		}
 	}
 	return finding.Evidence{}, false
-}
-
-func driversOn(s *check.Scene, node string) []snapshot.NodeDriver {
-	if csiNode := s.CSINodes.Get("", node); csiNode != nil {
-		return csiNode.Drivers
-	}
-	return nil
 }
 
 // isNoNode reports whether a machine that matches no node is thereby known to be none of them.
@@ -130,6 +123,6 @@ func isNoNode(s *check.Scene, m machine) bool {
 			return !m.comparesWith(node.ProviderID)
 		}
 		// A driver that is not registered has given the node no ID to compare.
-		return len(driversOn(s, node.Name)) == 0 || m.mayBeCalled(node.Name)
+		return len(s.DriversOn(node.Name)) == 0 || m.mayBeCalled(node.Name)
 	})
 }

@@ -52,14 +52,12 @@ func machinesOf(s *check.Scene, name string) []fence.Machine {
 		}
 	}
 	registered := map[string]string{} // by driver; one that has stopped is not registered
-	if now := s.CSINodes.Get("", name); now != nil {
-		for _, driver := range now.Drivers {
-			// A machine that takes over a Node cannot change its provider ID.
-			if namesAlike(driver.Name, own.ProviderID) && !agrees(driver.NodeID) {
-				addOther(driver.NodeID)
-			} else {
-				registered[driver.Name] = driver.NodeID
-			}
+	for _, driver := range s.DriversOn(name) {
+		// A machine that takes over a Node cannot change its provider ID.
+		if namesAlike(driver.Name, own.ProviderID) && !agrees(driver.NodeID) {
+			addOther(driver.NodeID)
+		} else {
+			registered[driver.Name] = driver.NodeID
 		}
 	}
 	for _, a := range s.AttachmentsOn(name) {

@@ -26,3 +26,11 @@ type StorageClass struct {
 	// WaitsForPod is true if a claim is not bound until a pod uses it.
 	WaitsForPod bool
 }
+
+// DriversOn returns the drivers that have registered on a node, or none if its CSINode was not seen.
+func (s *Snapshot) DriversOn(node string) []NodeDriver {
+	if csiNode := s.CSINodes.Get("", node); csiNode != nil {
+		return csiNode.Drivers
+	}
+	return nil
+}

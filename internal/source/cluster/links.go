@@ -175,7 +175,7 @@ func attachmentLinks(a *snapshot.Attachment) []snapshot.Ref {
 func slotTakers(v *snapshot.View, node string) []snapshot.Ref {
 	taken := v.AttachmentsOn(node)
 	full := func(driver snapshot.NodeDriver) bool { return driver.Limit > 0 && len(taken) > driver.Limit }
-	if csiNode := v.CSINodes.Get("", node); csiNode != nil && slices.ContainsFunc(csiNode.Drivers, full) {
+	if slices.ContainsFunc(v.DriversOn(node), full) {
 		return attachmentRefs(taken)
 	}
 	return nil
