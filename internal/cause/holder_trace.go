@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/cloud"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/internal/source/message"
@@ -28,16 +29,16 @@ type holder struct {
 func holderOf(s *check.Scene, refusal, wanting string) holder {
 	driver := refusingDriver(s, refusal, wanting)
 	refusal = message.Normalize(refusal)
-	named := machinesNamed(refusal, func(name string) bool { return len(nodesThatAre(s, parseMachine(name), driver)) > 0 })
+	named := machinesNamed(refusal, func(name string) bool { return len(nodesThatAre(s, cloud.ParseMachine(name), driver)) > 0 })
 	if len(named) != 1 {
 		return holder{machine: strings.Join(named, " and ")}
 	}
-	m := parseMachine(named[0])
+	m := cloud.ParseMachine(named[0])
 	targets := append(targetsNamed(refusal), wanting)
 	if slices.ContainsFunc(targets, func(target string) bool { return target != "" && mayBeTarget(s, m, driver, target) }) {
 		return holder{}
 	}
-	found, matches := holder{machine: m.id}, nodesThatAre(s, m, driver)
+	found, matches := holder{machine: m.ID}, nodesThatAre(s, m, driver)
 	for _, match := range matches {
 		found.evidence = append(found.evidence, match.evidence)
 	}
@@ -59,19 +60,19 @@ func refusingDriver(s *check.Scene, refusal, wanting string) string {
 }
 
 // mayBeTarget errs towards yes: a holder that is not named costs less than a wrong one.
-func mayBeTarget(s *check.Scene, m machine, driver, target string) bool {
-	if parseMachine(target).id == m.id || slices.ContainsFunc(s.AttachmentsOn(target), func(a *snapshot.Attachment) bool {
-		return a.NodeID == m.id && snapshot.Compatible(a.Driver, driver)
+func mayBeTarget(s *check.Scene, m cloud.Machine, driver, target string) bool {
+	if cloud.ParseMachine(target).ID == m.ID || slices.ContainsFunc(s.AttachmentsOn(target), func(a *snapshot.Attachment) bool {
+		return a.NodeID == m.ID && snapshot.Compatible(a.Driver, driver)
 	}) {
 		return true
 	}
 	node := s.Nodes.Get("", target)
 	if node == nil {
 		_, registered := registeredID(s, m, driver, target)
-		return registered || m.mayBeCalled(target)
+		return registered || m.MayBeCalled(target)
 	}
 	_, is := proofThat(s, m, driver, node)
-	return is || !m.comparesWith(node.ProviderID) && m.mayBeCalled(target)
+	return is || !m.ComparesWith(node.ProviderID) && m.MayBeCalled(target)
 }
 
 type nodeMatch struct {
@@ -79,7 +80,7 @@ type nodeMatch struct {
 	evidence finding.Evidence
 }
 
-func nodesThatAre(s *check.Scene, m machine, driver string) []nodeMatch {
+func nodesThatAre(s *check.Scene, m cloud.Machine, driver string) []nodeMatch {
 	var matches []nodeMatch
 	for _, node := range s.Nodes.All() {
 		if evidence, is := proofThat(s, m, driver, node); is {
@@ -90,8 +91,8 @@ func nodesThatAre(s *check.Scene, m machine, driver string) []nodeMatch {
 }
 
 // proofThat returns what shows that the node is the machine.
-func proofThat(s *check.Scene, m machine, driver string, node *snapshot.Node) (finding.Evidence, bool) {
-	if is := m.isProvider(node.ProviderID); is || m.comparesWith(node.ProviderID) {
+func proofThat(s *check.Scene, m cloud.Machine, driver string, node *snapshot.Node) (finding.Evidence, bool) {
+	if is := m.Has(node.ProviderID); is || m.ComparesWith(node.ProviderID) {
 		return stateAt(node.Source, time.Time{}, "node %s has the providerID %s", node.Name, node.ProviderID), is
 	}
 	if evidence, registered := registeredID(s, m, driver, node.Name); registered {
@@ -99,17 +100,17 @@ func proofThat(s *check.Scene, m machine, driver string, node *snapshot.Node) (f
 	}
 	for _, a := range s.AttachmentsOn(node.Name) {
 		// The annotation outlives its machine, and the node's name may have passed to another.
-		if a.NodeID == m.id && snapshot.Compatible(a.Driver, driver) && !a.Created.Before(node.Created) &&
+		if a.NodeID == m.ID && snapshot.Compatible(a.Driver, driver) && !a.Created.Before(node.Created) &&
 			!slices.ContainsFunc(s.DriversOn(node.Name), func(d snapshot.NodeDriver) bool { return d.Name == a.Driver }) {
 			return stateAt(a.Source, time.Time{}, "an attachment to node %s has the node ID %s", node.Name, a.NodeID), true
 		}
 	}
-	return stateAt(node.Source, time.Time{}, "node %s has the name that the error gives", node.Name), node.Name == m.id
+	return stateAt(node.Source, time.Time{}, "node %s has the name that the error gives", node.Name), node.Name == m.ID
 }
 
-func registeredID(s *check.Scene, m machine, driver, node string) (finding.Evidence, bool) {
+func registeredID(s *check.Scene, m cloud.Machine, driver, node string) (finding.Evidence, bool) {
 	for _, d := range s.DriversOn(node) {
-		if d.NodeID == m.id && snapshot.Compatible(d.Name, driver) {
+		if d.NodeID == m.ID && snapshot.Compatible(d.Name, driver) {
 			return stateAt(s.CSINodes.Get("", node).Source, time.Time{}, "%s knows node %s as %s", d.Name, node, d.NodeID), true
 		}
 	}
@@ -117,12 +118,12 @@ func registeredID(s *check.Scene, m machine, driver, node string) (finding.Evide
 }
 
 // isNoNode reports whether a machine that matches no node is thereby known to be none of them.
-func isNoNode(s *check.Scene, m machine) bool {
+func isNoNode(s *check.Scene, m cloud.Machine) bool {
 	return s.Listed[snapshot.KindNode] && !slices.ContainsFunc(s.Nodes.All(), func(node *snapshot.Node) bool {
-		if m.scheme != "" {
-			return !m.comparesWith(node.ProviderID)
+		if m.OfKnownCloud() {
+			return !m.ComparesWith(node.ProviderID)
 		}
 		// A driver that is not registered has given the node no ID to compare.
-		return len(s.DriversOn(node.Name)) == 0 || m.mayBeCalled(node.Name)
+		return len(s.DriversOn(node.Name)) == 0 || m.MayBeCalled(node.Name)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/cloud"
 	"github.com/unmoor/unmoor/internal/finding"
 	"github.com/unmoor/unmoor/internal/snapshot"
 )
@@ -78,9 +79,9 @@ func mayHold(s *check.Scene, c *check.Case, named holder, node string) bool {
 	if named.node != nil {
 		return named.node.Name == node
 	}
-	m := parseMachine(named.machine)
+	m := cloud.ParseMachine(named.machine)
 	// A number or a UUID says nothing of a node's name.
-	return strings.Trim(m.hostname, "0123456789") == "" || m.mayBeCalled(node)
+	return strings.Trim(m.Hostname, "0123456789") == "" || m.MayBeCalled(node)
 }
 
 func betweenRevisions(s *check.Scene, c *check.Case) bool {

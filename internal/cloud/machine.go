@@ -1,4 +1,5 @@
-package cause
+// Package cloud compares the names that a cloud, its disk driver and Kubernetes have for one machine.
+package cloud
 
 import (
 	"fmt"
@@ -8,15 +9,14 @@ import (
 	"strings"
 )
 
-// machine is a cloud's name for a machine, with that cloud's rules for comparing it.
-type machine struct {
-	id string
+// Machine is a cloud's name for a machine, with that cloud's rules for comparing it.
+type Machine struct {
+	ID string
+	// Hostname is what its node is usually called. That can rule a match out, but proves none.
+	Hostname string
 	// scheme starts the providerIDs that can be compared with it. It is empty for a name of no known cloud.
-	scheme string
-	// isProvider reports whether a providerID is this machine's.
+	scheme     string
 	isProvider func(providerID string) bool
-	// hostname is what its node is usually called. That can rule a match out, but proves none.
-	hostname string
 }
 
 var (
@@ -27,11 +27,12 @@ var (
 	serverUUID     = regexp.MustCompile(`^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 )
 
-func parseMachine(id string) machine {
+// ParseMachine tells the cloud by the shape of the name.
+func ParseMachine(id string) Machine {
 	lower := strings.ToLower(id)
 	switch gce := gceInstance.FindStringSubmatch(id); {
 	case gce != nil:
-		m := machine{id: strings.TrimPrefix(gce[0], "/"), hostname: gce[3]}
+		m := Machine{ID: strings.TrimPrefix(gce[0], "/"), Hostname: gce[3]}
 		// A project's number cannot be compared with its ID.
 		if strings.Trim(gce[1], "0123456789") != "" {
 			m.scheme = "gce://"
@@ -40,22 +41,22 @@ func parseMachine(id string) machine {
 		return m
 	case strings.HasPrefix(lower, "/subscriptions/") && strings.Contains(lower, "/virtualmachines/"):
 		resource, hostname := azureMachine(lower)
-		return machine{id: id, scheme: "azure://", hostname: hostname, isProvider: func(providerID string) bool {
+		return Machine{ID: id, scheme: "azure://", Hostname: hostname, isProvider: func(providerID string) bool {
 			other, _ := azureMachine(strings.ToLower(providerID))
 			return other == "azure://"+resource
 		}}
 	case ec2Instance.MatchString(id):
-		return machine{id: id, scheme: "aws://", isProvider: func(providerID string) bool {
+		return Machine{ID: id, scheme: "aws://", isProvider: func(providerID string) bool {
 			// The last segment may have a prefix, as in s.i-… and hyperpod-…-i-….
 			before, found := strings.CutSuffix(providerID, id)
 			return found && strings.HasPrefix(before, "aws://") && strings.ContainsAny(before[len(before)-1:], "/.-")
 		}}
 	case serverUUID.MatchString(lower):
-		return machine{id: id, scheme: "openstack://", isProvider: func(providerID string) bool {
+		return Machine{ID: id, scheme: "openstack://", isProvider: func(providerID string) bool {
 			return strings.HasPrefix(providerID, "openstack://") && strings.EqualFold(path.Base(providerID), id)
 		}}
 	default:
-		return machine{id: id, hostname: lower, isProvider: func(providerID string) bool { return providerID == id }}
+		return Machine{ID: id, Hostname: lower, isProvider: func(providerID string) bool { return providerID == id }}
 	}
 }
 
@@ -71,18 +72,24 @@ func azureMachine(id string) (resource, hostname string) {
 	return member[1] + member[4], hostname
 }
 
-// mayBeCalled reports whether a node of that name could be the machine.
-func (m machine) mayBeCalled(node string) bool {
+// MayBeCalled reports whether a node of that name could be the machine.
+func (m Machine) MayBeCalled(node string) bool {
 	short := func(name string) string {
 		label, _, _ := strings.Cut(strings.ToLower(name), ".")
 		return label
 	}
 	// The first part of an IP address is no hostname.
-	return strings.EqualFold(m.id, node) || m.hostname != "" && short(m.hostname) == short(node) &&
-		(!strings.Contains(m.hostname, ".") || !strings.Contains(node, "."))
+	return strings.EqualFold(m.ID, node) || m.Hostname != "" && short(m.Hostname) == short(node) &&
+		(!strings.Contains(m.Hostname, ".") || !strings.Contains(node, "."))
 }
 
-// comparesWith reports whether the providerID is of the machine's cloud, and so settles whether it is the machine's.
-func (m machine) comparesWith(providerID string) bool {
-	return m.scheme != "" && strings.HasPrefix(providerID, m.scheme)
+// Has reports whether the providerID is this machine's.
+func (m Machine) Has(providerID string) bool { return m.isProvider(providerID) }
+
+// OfKnownCloud reports whether there are providerIDs that it can be compared with.
+func (m Machine) OfKnownCloud() bool { return m.scheme != "" }
+
+// ComparesWith reports whether the providerID is of the machine's cloud, and so settles whether it is the machine's.
+func (m Machine) ComparesWith(providerID string) bool {
+	return m.OfKnownCloud() && strings.HasPrefix(providerID, m.scheme)
 }
