@@ -50,10 +50,13 @@ func TestAFailoverEndsNoClaimThatItsPlanDidNotName(t *testing.T) {
 
 func TestEveryMachineOfANodesNameMustBeOff(t *testing.T) {
 	const provider, gone = "aws:///zone/i-new", "gone"
+	const gce, inZoneA, inZoneB = "gce://shop/a/b", "projects/shop/zones/a/instances/b", "projects/shop/zones/b/instances/b"
 	// An ID that ends in 2 is a second driver's.
 	driverOf := func(id string) string {
 		if strings.HasSuffix(id, "2") {
 			return "other.example"
+		} else if strings.HasPrefix(id, "projects/") {
+			return "pd.csi.storage.gke.io"
 		}
 		return "ebs.csi.aws.com"
 	}
@@ -72,6 +75,9 @@ func TestEveryMachineOfANodesNameMustBeOff(t *testing.T) {
 		"before its driver registered": {provider, "", "i-old", provider + "+ +i-old"},
 		"with no provider ID":          {"", "i-new", "i-old", "+i-new +i-old"},
 		"beside a second driver":       {provider, "i-new new2", "i-old new2", provider + "+new2 +i-old"},
+		"one instance in one zone":     {gce, inZoneA, inZoneA, gce + "+" + inZoneA},
+		"its namesake in another zone": {gce, inZoneB, inZoneB, gce + "+ +" + inZoneB},
+		"whose driver has stopped too": {gce, "", inZoneB, gce + "+ +" + inZoneB},
 		"a Node that is gone":          {gone, "", "i-old", "+i-old"},
 		"twice over":                   {gone, "", "i-new i-old", "+i-new +i-old"},
 		"with nothing but its name":    {gone, "", "", "+"},

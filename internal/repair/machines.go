@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/check"
+	"github.com/unmoor/unmoor/internal/cloud"
 	"github.com/unmoor/unmoor/internal/fence"
 )
 
@@ -32,9 +33,17 @@ var cloudOf = map[string]string{
 
 // namesAlike reports whether the driver's ID for a machine can be compared with the provider ID. That of k3s, say, is no cloud's.
 func namesAlike(driver, providerID string) bool {
-	cloud, known := cloudOf[driver]
+	expected, known := cloudOf[driver]
 	scheme, _, hasScheme := strings.Cut(providerID, "://")
-	return known && providerID != "" && (scheme == cloud || !hasScheme)
+	return known && providerID != "" && (scheme == expected || !hasScheme)
+}
+
+// isOwn reports whether a driver's ID names the Node's own machine. Where no cloud's rules apply, the last parts must match.
+func isOwn(own fence.Machine, id string) bool {
+	if m := cloud.ParseMachine(id); m.ComparesWith(own.ProviderID) {
+		return m.Has(own.ProviderID)
+	}
+	return id == own.Node || strings.EqualFold(path.Base(id), path.Base(own.ProviderID))
 }
 
 // machinesOf returns the Node's own machine, and each other that has an attachment or a driver under its name.
@@ -44,7 +53,6 @@ func machinesOf(s *check.Scene, name string) []fence.Machine {
 	if node != nil {
 		own.ProviderID = node.ProviderID
 	}
-	agrees := func(id string) bool { return id == name || strings.EqualFold(path.Base(id), path.Base(own.ProviderID)) }
 	var others []fence.Machine
 	addOther := func(id string) {
 		if other := (fence.Machine{Node: name, NodeID: id}); id != "" && !slices.Contains(others, other) {
@@ -54,7 +62,7 @@ func machinesOf(s *check.Scene, name string) []fence.Machine {
 	registered := map[string]string{} // by driver; one that has stopped is not registered
 	for _, driver := range s.DriversOn(name) {
 		// A machine that takes over a Node cannot change its provider ID.
-		if namesAlike(driver.Name, own.ProviderID) && !agrees(driver.NodeID) {
+		if namesAlike(driver.Name, own.ProviderID) && !isOwn(own, driver.NodeID) {
 			addOther(driver.NodeID)
 		} else {
 			registered[driver.Name] = driver.NodeID
@@ -65,7 +73,7 @@ func machinesOf(s *check.Scene, name string) []fence.Machine {
 			continue
 		}
 		id := registered[a.Driver]
-		if id == "" && agrees(a.NodeID) {
+		if id == "" && isOwn(own, a.NodeID) {
 			id = a.NodeID
 		}
 		own.NodeID = cmp.Or(id, own.NodeID)
@@ -75,7 +83,7 @@ func machinesOf(s *check.Scene, name string) []fence.Machine {
 	}
 	// Of several drivers' IDs, the Node's own machine is asked about by one. A cloud's may be the only one that a check understands.
 	for _, a := range s.AttachmentsOn(name) {
-		if id := registered[a.Driver]; cloudOf[a.Driver] != "" && id != own.NodeID && !agrees(id) {
+		if id := registered[a.Driver]; cloudOf[a.Driver] != "" && id != own.NodeID && !isOwn(own, id) {
 			addOther(id)
 		}
 	}
