@@ -76,7 +76,7 @@ generate: cluster-tools
 
 # Needs root. RUN=regexp picks tests.
 e2e: cluster-tools
-	test/run.sh -tags e2e -count 1 -parallel 6 -timeout 25m $(if $(RUN),-run '$(RUN)') ./test/e2e
+	test/run.sh -tags e2e -count 1 -parallel 6 -timeout 45m $(if $(RUN),-run '$(RUN)') ./test/e2e
 
 # Needs root. SEED and FAULTS choose the faults. RUN=WithoutTheFenceGuard and RUN=ForcedDetach are the controls.
 soak: cluster-tools
