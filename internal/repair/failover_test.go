@@ -78,6 +78,8 @@ func TestEveryMachineOfANodesNameMustBeOff(t *testing.T) {
 		"one instance in one zone":     {gce, inZoneA, inZoneA, gce + "+" + inZoneA},
 		"its namesake in another zone": {gce, inZoneB, inZoneB, gce + "+ +" + inZoneB},
 		"whose driver has stopped too": {gce, "", inZoneB, gce + "+ +" + inZoneB},
+		"namesakes under no cloud":     {"k3s://b", "", inZoneB + " " + inZoneA, "k3s://b+ +" + inZoneB + " +" + inZoneA},
+		"a cloud driver with no disk":  {"k3s://b", "i-new new2", "new2", "k3s://b+new2 +i-new"},
 		"a Node that is gone":          {gone, "", "i-old", "+i-old"},
 		"twice over":                   {gone, "", "i-new i-old", "+i-new +i-old"},
 		"with nothing but its name":    {gone, "", "", "+"},

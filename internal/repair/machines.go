@@ -38,12 +38,12 @@ func namesAlike(driver, providerID string) bool {
 	return known && providerID != "" && (scheme == expected || !hasScheme)
 }
 
-// isOwn reports whether a driver's ID names the Node's own machine. Where no cloud's rules apply, the last parts must match.
+// isOwn reports whether a driver's ID names the Node's own machine. Where no cloud's rules apply, the provider ID must end in it.
 func isOwn(own fence.Machine, id string) bool {
 	if m := cloud.ParseMachine(id); m.ComparesWith(own.ProviderID) {
 		return m.Has(own.ProviderID)
 	}
-	return id == own.Node || strings.EqualFold(path.Base(id), path.Base(own.ProviderID))
+	return id == own.Node || strings.EqualFold(id, path.Base(own.ProviderID))
 }
 
 // machinesOf returns the Node's own machine, and each other that has an attachment or a driver under its name.
@@ -82,8 +82,8 @@ func machinesOf(s *check.Scene, name string) []fence.Machine {
 		}
 	}
 	// Of several drivers' IDs, the Node's own machine is asked about by one. A cloud's may be the only one that a check understands.
-	for _, a := range s.AttachmentsOn(name) {
-		if id := registered[a.Driver]; cloudOf[a.Driver] != "" && id != own.NodeID && !isOwn(own, id) {
+	for _, driver := range s.DriversOn(name) {
+		if id := registered[driver.Name]; cloudOf[driver.Name] != "" && id != own.NodeID && !isOwn(own, id) {
 			addOther(id)
 		}
 	}
