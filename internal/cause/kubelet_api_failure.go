@@ -30,13 +30,10 @@ var _ = register(check.Cause{
 		Without: `" not found|is being deleted|not bound`,
 		Summary: "the kubelet could not read what {volume} needs from the API server",
 		Refine: func(s *check.Scene, c *check.Case) bool {
-			// A passing fault is over after a few tries.
-			const repeated, lasting = 3, 10
-			// No success names a claim as its failure does, but another mount shows that the node got its access.
-			accessCame := strings.Contains(c.Message.Quotes[0].Text, "no relationship found") && s.MountedAny(c.About.Pod)
-			if c.Message.Count < repeated && (hasObjects(s) || accessCame) {
+			if apiFaultPassed(s, c) {
 				return false
 			}
+			const lasting = 10
 			if c.Message.Count >= lasting {
 				c.Severity, c.Outlook = finding.Error, finding.Act
 			}
@@ -44,3 +41,11 @@ var _ = register(check.Cause{
 		},
 	}),
 })
+
+// apiFaultPassed reports whether the kubelet's failure to read from the API server was over after a few tries.
+func apiFaultPassed(s *check.Scene, c *check.Case) bool {
+	const repeated = 3
+	// No success names a claim as its failure does, but another mount shows that the node got its access.
+	accessCame := strings.Contains(c.Message.Quotes[0].Text, "no relationship found") && s.MountedAny(c.About.Pod)
+	return c.Message.Count < repeated && (hasObjects(s) || accessCame)
+}

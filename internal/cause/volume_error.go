@@ -1,6 +1,8 @@
 package cause
 
 import (
+	"regexp"
+
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 )
@@ -42,8 +44,14 @@ func operationFailed(operation string, stage check.Stage) check.Signature {
 		Summary:    "{operation} failed for {volume}, with an error that unmoor does not recognise",
 		Confidence: finding.Possible,
 		Stage:      stage,
+		// A known fault that has passed leaves no finding to absorb this one.
+		Refine: func(s *check.Scene, c *check.Case) bool {
+			return stage != check.Mount || !apiFault.MatchString(quotedText(c.Message)) || !apiFaultPassed(s, c)
+		},
 	}
 }
+
+var apiFault = regexp.MustCompile(apiServerWords)
 
 // bareTimeoutAt leaves to mount-timeout the errors that say nothing.
 func bareTimeoutAt(stage check.Stage) string {
