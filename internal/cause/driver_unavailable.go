@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
@@ -256,7 +257,9 @@ func attacherIdle(s *check.Scene, a *snapshot.Attachment) check.Verdict {
 		return onceStuck(s, a.Deleted.Add(slowBackend), describe(attacherSilent,
 			stateAt(a.Source, a.Deleted, "the detach of %s from %s has had neither success nor error", a.Volume, a.Node), leftBranch(a, "")))
 	case !a.Attached && len(a.Finalizers) == 0 && !a.Created.IsZero():
-		return onceStuck(s, a.Created, describe(attacherSilent,
+		// A healthy attacher needs a moment, however low --stuck-after is.
+		const moment = 5 * time.Second
+		return onceStuck(s, a.Created.Add(max(0, moment-s.StuckAfter)), describe(attacherSilent,
 			stateAt(a.Source, a.Created, "no attacher has taken up the attachment of %s to %s: it has no finalizer", a.Volume, a.Node)))
 	}
 	if waiter := chain.strandedBy(s, a); waiter != nil && silenceOf(s, a.Node, nil) == nil {
