@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/snapshot"
 	"github.com/unmoor/unmoor/test/lab"
 	"github.com/unmoor/unmoor/test/lab/scenario"
@@ -122,10 +123,12 @@ func failsOverThroughMishaps(set, deployment diskCase) {
 	must(set.t, node.PowerOff(set.t.Context()))
 	set.killedAfter("PATCH .*/nodes/", set.fix(theStatefulSet, isOff...)).exits(killed)
 	set.killedAfter("DELETE .*/pods/app-0", set.fix(theStatefulSet, isOff...)).exits(killed)
-	set.run(0, set.fix(theStatefulSet, isOff...)...)
+	// The next runs land in a recovery that is under way, every step of which would count as stuck after 0s.
+	patiently := append([]string{"--stuck-after", check.DefaultStuckAfter.String()}, isOff...)
+	set.run(0, set.fix(theStatefulSet, patiently...)...)
 	set.isBack()
 	// Kubernetes' own clean-up may get to the Deployment's pod first.
-	deployment.run(0, deployment.fix(theDeployment, isOff...)...)
+	deployment.run(0, deployment.fix(theDeployment, patiently...)...)
 	deployment.isBack()
 }
 
