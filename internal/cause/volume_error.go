@@ -1,8 +1,6 @@
 package cause
 
 import (
-	"regexp"
-
 	"github.com/unmoor/unmoor/internal/check"
 	"github.com/unmoor/unmoor/internal/finding"
 )
@@ -22,7 +20,8 @@ var _ = register(check.Cause{
 	Attachment: attachKeepsFailing,
 	Signatures: []check.Signature{
 		operationFailed(`AttachVolume\.\w+`, check.Attach),
-		operationFailed(`(?:Mount|Map)Volume\.\w+`, check.Mount),
+		mountFailedOutsideAPI(),
+		mountFailedForAnObject(),
 		operationFailed(`(?:Unmount|Unmap)Volume\.\w+|UnmountDevice`, check.Unmount),
 		operationFailed(`DetachVolume\.\w+`, check.Detach),
 		{
@@ -44,14 +43,26 @@ func operationFailed(operation string, stage check.Stage) check.Signature {
 		Summary:    "{operation} failed for {volume}, with an error that unmoor does not recognise",
 		Confidence: finding.Possible,
 		Stage:      stage,
-		// A known fault that has passed leaves no finding to absorb this one.
-		Refine: func(s *check.Scene, c *check.Case) bool {
-			return stage != check.Mount || !apiFault.MatchString(quotedText(c.Message)) || !apiFaultPassed(s, c)
-		},
 	}
 }
 
-var apiFault = regexp.MustCompile(apiServerWords)
+const mountOperation = `(?:Mount|Map)Volume\.\w+`
+
+// mountFailedOutsideAPI leaves the API server's faults to kubelet-api-failure, which knows when one has passed.
+// They are kept out of the match, since a signature's messages about one volume are folded and judged by the first.
+func mountFailedOutsideAPI() check.Signature {
+	s := operationFailed(mountOperation, check.Mount)
+	s.Without = anyOf(s.Without, apiServerWords)
+	return s
+}
+
+// mountFailedForAnObject takes back the answers of the API server that kubelet-api-failure declines.
+func mountFailedForAnObject() check.Signature {
+	s := operationFailed(mountOperation, check.Mount)
+	s.Pattern += `(?:` + apiServerWords + `).*`
+	s.With = objectAtFault
+	return s
+}
 
 // bareTimeoutAt leaves to mount-timeout the errors that say nothing.
 func bareTimeoutAt(stage check.Stage) string {

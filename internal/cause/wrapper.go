@@ -22,7 +22,7 @@ const (
 	provisionWords = `ProvisioningFailed|failed to provision volume|CreateVolume.{0,40}(?:fail|error)|(?:could not|failed to) create (?:volume|disk)`
 	attachWords    = `FailedAttachVolume|AttachVolume\.\w+ failed|ControllerPublishVolume.{0,80}(?:fail|error)|Attach ?Error|` +
 		`(?:failed to|could not|unable to|error) attach(?:ing)?(?::| (?:the |EBS )?(?:volume|disk))`
-	kubeletMountWords = `\bFailedMount|FailedMapVolume|\b(?:Mount|Map)Volume\.\w+ failed|\bSetUp(?:At)? failed|Unable to (?:attach or )?mount volumes`
+	kubeletMountWords = `\bFailedMount|FailedMapVolume|\b(?:Mount|Map)Volume\.\w+(?: initialization)? failed|\bSetUp(?:At)? failed|Unable to (?:attach or )?mount volumes`
 	mountWords        = kubeletMountWords + `|Node(?:Stage|Publish)(?:Volume.{0,80}(?:fail|error)|SecretRef \S+ failed)|` +
 		`\bmount (?:attempt |command )?failed|\bMounting (?:command|arguments)|error mounting|Fail: systemd-run|format of disk|rbd: map failed|` +
 		`(?:failed to|could not|couldn't|unable to) (?:mount|stage|format|(?:log ?in|connect) (?:to|with) (?:the )?(?:iSCSI |NVMe\S* )?target)`
