@@ -3,13 +3,17 @@
 # NOT RUN against AWS: try it on a running and on a stopped machine before you rely on it.
 set -eu
 
-# aws:///ZONE/i-0123456789abcdef0. A deleted Node has left only the driver's ID for it.
-id=${UNMOOR_PROVIDER_ID:-${UNMOOR_NODE_ID:?}}
-state=$(aws ec2 describe-instances --instance-ids "${id##*/}" --query 'Reservations[].Instances[].[State.Name,StateReason.Code]' --output text)
-echo "$state"
-# A hibernated machine resumes with its mounts and its unwritten pages.
-case $state in
-*Hibernate*) exit 1 ;;
-stopped* | terminated*) ;;
-*) exit 1 ;;
-esac
+asked=
+for id in "${UNMOOR_PROVIDER_ID:-}" "${UNMOOR_NODE_ID:-}"; do
+	# The provider's is aws:///ZONE/i-0123456789abcdef0, and the driver's is the end of that.
+	case ${id##*/} in i-*) ;; *) continue ;; esac
+	state=$(aws ec2 describe-instances --instance-ids "${id##*/}" --query 'Reservations[].Instances[].[State.Name,StateReason.Code]' --output text)
+	echo "$state"
+	# A hibernated machine resumes with its mounts and its unwritten pages.
+	case $state in
+	*Hibernate*) exit 1 ;;
+	stopped* | terminated*) asked=yes ;;
+	*) exit 1 ;;
+	esac
+done
+: "${asked:?nothing, since no ID of that machine is one of EC2}"
