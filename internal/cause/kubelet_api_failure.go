@@ -10,7 +10,7 @@ import (
 // apiServerWords show that the kubelet was talking to Kubernetes, and not to the storage.
 const apiServerWords = `failed to sync (?:secret|configmap) cache|couldn't propagate object cache|object "[^"]*"/"[^"]*" not registered|` +
 	`failed to fetch (?:token|PVC? (?:\S+ )?from API server)|no relationship found between node|no path found to object|User "system:node:|` +
-	`Get "?https?://\S+/(?:api/v1/(?:namespaces|nodes|persistentvolumes)|apis/storage\.k8s\.io/)`
+	`Get "?https?://\S+/(?:api/v1/(?:namespaces|nodes|persistentvolume|pods|secrets|configmaps|services)|apis/storage\.k8s\.io/)`
 
 // objectAtFault shows that the API server did answer, and that trying again will not help.
 const objectAtFault = `" not found|is being deleted|not bound`
@@ -33,7 +33,7 @@ var _ = register(check.Cause{
 		Without: objectAtFault,
 		Summary: "the kubelet could not read what {volume} needs from the API server",
 		Refine: func(s *check.Scene, c *check.Case) bool {
-			if apiFaultPassed(s, c) {
+			if apiFaultPassed(s, c) || s.FailedSince(c.Message, volumeErrorID, check.Mount) {
 				return false
 			}
 			const lasting = 10

@@ -64,6 +64,8 @@ type Scene struct {
 	byRule map[*rule][]*snapshot.Message
 	// successes holds those messages under each name in them, and clues by the clue's name.
 	successes, clues map[string][]*snapshot.Message
+	// failures holds the messages of causes under the volume that they name.
+	failures map[string][]*snapshot.Message
 	// podsIn counts the pods of each namespace.
 	podsIn map[string]int
 }
@@ -72,7 +74,7 @@ type Scene struct {
 func (c *Catalog) Scene(facts *snapshot.Snapshot, settings Settings) *Scene {
 	s := &Scene{View: facts.Index(), Settings: settings, catalog: c, byRule: map[*rule][]*snapshot.Message{}}
 	s.successes, s.clues = map[string][]*snapshot.Message{}, map[string][]*snapshot.Message{}
-	s.podsIn = map[string]int{}
+	s.failures, s.podsIn = map[string][]*snapshot.Message{}, map[string]int{}
 	for _, pod := range facts.Pods.All() {
 		s.podsIn[pod.Namespace]++
 	}
@@ -86,6 +88,8 @@ func (c *Catalog) Scene(facts *snapshot.Snapshot, settings Settings) *Scene {
 			for _, name := range namesIn(m.About) {
 				s.successes[name] = append(s.successes[name], m)
 			}
+		case r.cause != nil && m.Volume != "":
+			s.failures[m.Volume] = append(s.failures[m.Volume], m)
 		}
 	}
 	return s
@@ -117,5 +121,13 @@ func (s *Scene) Reports(pod *snapshot.Pod, causeID string) []*snapshot.Message {
 	return slices.DeleteFunc(s.MessagesAbout(pod.Ref), func(m *snapshot.Message) bool {
 		r := s.catalog.byID[m.Signature]
 		return r.cause == nil || r.Clue != "" || r.cause.ID != causeID || !snapshot.Compatible(m.PodUID, pod.UID) || s.cancelled(m, r.Stage)
+	})
+}
+
+// FailedSince reports whether a later try at the failure's volume, for its pod, met the given cause at this stage.
+func (s *Scene) FailedSince(failure *snapshot.Message, causeID string, stage Stage) bool {
+	return slices.ContainsFunc(s.failures[failure.Volume], func(m *snapshot.Message) bool {
+		r := s.catalog.byID[m.Signature]
+		return r.cause.ID == causeID && r.Stage == stage && follows(m, failure)
 	})
 }

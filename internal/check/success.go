@@ -84,6 +84,11 @@ func (s *success) cancels(m, failure *snapshot.Message) bool {
 		sameAge := m.Last.Age != 0 && m.Last.Age == failure.Last.Age
 		return m.SamePod(failure.About) && (sameAge || m.Last.After(failure.Last))
 	}
+	return follows(m, failure)
+}
+
+// follows reports whether a message came after the failure, and can be about the same use of its volume.
+func follows(m, failure *snapshot.Message) bool {
 	return m.Volume != "" && m.Volume == failure.Volume && m.Last.After(failure.Last) &&
 		snapshot.Compatible(m.Pod.Name, failure.Pod.Name) &&
 		snapshot.Compatible(m.PodUID, failure.PodUID) &&
