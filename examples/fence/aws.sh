@@ -5,15 +5,20 @@ set -eu
 
 asked=
 for id in "${UNMOOR_PROVIDER_ID:-}" "${UNMOOR_NODE_ID:-}"; do
-	# The provider's is aws:///ZONE/i-0123456789abcdef0, and the driver's is the end of that.
-	case ${id##*/} in i-*) ;; *) continue ;; esac
-	state=$(aws ec2 describe-instances --instance-ids "${id##*/}" --query 'Reservations[].Instances[].[State.Name,StateReason.Code]' --output text)
+	# The provider's is aws:///ZONE/i-0123456789abcdef0. A driver's is the end of that, or a host name made from it.
+	id=${id##*/}
+	id=${id%%.*}
+	case $id in "$asked") continue ;; i-*) ;; *) continue ;; esac
+	state=$(aws ec2 describe-instances --instance-ids "$id" --query 'Reservations[].Instances[].[State.Name,StateReason.Code]' --output text)
 	echo "$state"
 	# A hibernated machine resumes with its mounts and its unwritten pages.
 	case $state in
 	*Hibernate*) exit 1 ;;
-	stopped* | terminated*) asked=yes ;;
+	stopped* | terminated*) asked=$id ;;
 	*) exit 1 ;;
 	esac
 done
-: "${asked:?nothing, since no ID of that machine is one of EC2}"
+[ -n "$asked" ] || {
+	echo "no ID of that machine names an EC2 instance"
+	exit 1
+}

@@ -20,11 +20,15 @@ END
 		;;
 	*) continue ;;
 	esac
+	[ "$project/$zone/$instance" != "$asked" ] || continue
 	# This fails for a machine that has been deleted. See that in the console, and give --fenced.
 	state=$(gcloud compute instances describe "$instance" --project "$project" --zone "$zone" --format 'value(status)')
 	echo "$state"
 	# SUSPENDED is not off: that machine resumes with its mounts and its unwritten pages.
 	[ "$state" = TERMINATED ] || exit 1
-	asked=yes
+	asked=$project/$zone/$instance
 done
-: "${asked:?nothing, since no ID of that machine is one of Compute Engine}"
+[ -n "$asked" ] || {
+	echo "no ID of that machine names a Compute Engine instance"
+	exit 1
+}

@@ -4,7 +4,7 @@
 set -eu
 
 # Each line of the file IPMI_HOSTS has the address of a BMC, then the IDs of its machine: the provider's and each CSI
-# driver's. The node's name stands in if unmoor knows neither. A # starts a comment.
+# driver's. The node's name stands in if unmoor knows neither. A word that starts with # starts a comment.
 #
 # Some IDs are only a name, such as k3s://worker-3. Before another machine takes such a name, give it a line too:
 # nothing else can tell the two apart, and every machine that is listed for an ID must be off.
@@ -28,7 +28,7 @@ END
 }
 
 hosts=$(tr '\t\r' '  ' <"${IPMI_HOSTS:?}")
-hosts=$(printf '%s\n' "$hosts" | sed 's/#.*//')
+hosts=$(printf '%s\n' "$hosts" | sed 's/^#.*//; s/ #.*//')
 provider=${UNMOOR_PROVIDER_ID:-}
 driver=${UNMOOR_NODE_ID:-}
 [ -n "$provider$driver" ] || ask_about "${UNMOOR_NODE:?}"

@@ -33,7 +33,7 @@ func expectOff(t *testing.T, example, program, standIn string, machines map[fenc
 func TestTheIPMIExampleGoesByEachID(t *testing.T) {
 	hosts := filepath.Join(t.TempDir(), "hosts")
 	const lines = "off worker\noff metal://a\tiqn.a\r\n\n" +
-		"off k3s://reused # not iqn.commented\n#off iqn.commented\non k3s://reused # rack 4\n" +
+		"off k3s://reused # not iqn.commented\n#on iqn.last\non host#2 k3s://reused # rack 4\n" +
 		"on metal://b iqn.b\noff iqn.last"
 	if err := os.WriteFile(hosts, []byte(lines), 0o600); err != nil {
 		t.Fatal(err)
@@ -57,13 +57,19 @@ func TestTheIPMIExampleGoesByEachID(t *testing.T) {
 
 func TestTheAWSExampleGoesByEachInstanceID(t *testing.T) {
 	// The fourth argument is the instance's ID.
-	expectOff(t, "aws.sh", "aws", `echo "${4#i-}"`, map[fence.Machine]bool{
-		{ProviderID: "aws:///z/i-stopped", NodeID: "worker"}:    true,
-		{ProviderID: "k3s://worker", NodeID: "i-stopped"}:       true,
-		{ProviderID: "aws:///z/i-stopped", NodeID: "i-running"}: false,
-		{ProviderID: "aws:///z/i-running", NodeID: "i-stopped"}: false,
-		{NodeID: "i-stopped Client.UserInitiatedHibernate"}:     false,
-		{ProviderID: "k3s://stopped", NodeID: "stopped"}:        false,
+	const aws = `case $4 in
+*.*) exit 254 ;;
+i-hibernated) echo stopped Client.UserInitiatedHibernate ;;
+*) echo "${4#i-}" ;;
+esac`
+	expectOff(t, "aws.sh", "aws", aws, map[fence.Machine]bool{
+		{ProviderID: "aws:///z/i-stopped", NodeID: "worker"}:                    true,
+		{ProviderID: "k3s://i-terminated.ec2.internal", NodeID: "i-terminated"}: true,
+		{ProviderID: "k3s://worker", NodeID: "i-stopped"}:                       true,
+		{ProviderID: "aws:///z/i-stopped", NodeID: "i-running"}:                 false,
+		{ProviderID: "aws:///z/i-running", NodeID: "i-stopped"}:                 false,
+		{NodeID: "i-hibernated"}:                                                false,
+		{ProviderID: "k3s://stopped", NodeID: "stopped"}:                        false,
 	})
 }
 
