@@ -10,7 +10,8 @@ import (
 // apiServerWords show that the kubelet was talking to Kubernetes, and not to the storage.
 const apiServerWords = `failed to sync (?:secret|configmap) cache|couldn't propagate object cache|object "[^"]*"/"[^"]*" not registered|` +
 	`failed to fetch (?:token|PVC? (?:\S+ )?from API server)|no relationship found between node|no path found to object|User "system:node:|` +
-	`Get "?https?://\S+/(?:api/v1/(?:namespaces|nodes|persistentvolume|pods|secrets|configmaps|services)|apis/storage\.k8s\.io/)`
+	`Get "?https?://\S+/(?:api/v1/(?:namespaces|nodes|persistentvolume|(?:pods|secrets|configmaps|services)[?"])|apis/storage\.k8s\.io/)|` +
+	`Post "?https?://\S+/serviceaccounts/\S+/token`
 
 // objectAtFault shows that the API server did answer, and that trying again will not help.
 const objectAtFault = `" not found|is being deleted|not bound`

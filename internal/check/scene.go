@@ -128,6 +128,7 @@ func (s *Scene) Reports(pod *snapshot.Pod, causeID string) []*snapshot.Message {
 func (s *Scene) FailedSince(failure *snapshot.Message, causeID string, stage Stage) bool {
 	return slices.ContainsFunc(s.failures[failure.Volume], func(m *snapshot.Message) bool {
 		r := s.catalog.byID[m.Signature]
-		return r.cause.ID == causeID && r.Stage == stage && follows(m, failure)
+		return r.cause.ID == causeID && r.Stage == stage && follows(m, failure) &&
+			(isPersistent(m.Volume) || m.SamePod(failure.About))
 	})
 }

@@ -90,6 +90,7 @@ func (s *success) cancels(m, failure *snapshot.Message) bool {
 // follows reports whether a message came after the failure, and can be about the same use of its volume.
 func follows(m, failure *snapshot.Message) bool {
 	return m.Volume != "" && m.Volume == failure.Volume && m.Last.After(failure.Last) &&
+		snapshot.Compatible(m.Pod.Namespace, failure.Pod.Namespace) &&
 		snapshot.Compatible(m.Pod.Name, failure.Pod.Name) &&
 		snapshot.Compatible(m.PodUID, failure.PodUID) &&
 		snapshot.Compatible(m.Node, failure.Node)
