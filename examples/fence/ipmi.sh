@@ -9,19 +9,21 @@ set -eu
 # Some IDs are only a name, such as k3s://worker-3. Before another machine takes such a name, give it a line too:
 # nothing else can tell the two apart, and every machine that is listed for an ID must be off.
 ask_about() {
-	asked=
+	listed=
 	while read -r bmc ids; do
 		case " $ids " in *" $1 "*) ;; *) continue ;; esac
+		listed=yes
+		case " $off " in *" $bmc "*) continue ;; esac
 		# The password comes from IPMI_PASSWORD.
 		state=$(ipmitool -I lanplus -H "$bmc" -U "${IPMI_USER:?}" -E chassis power status </dev/null)
 		echo "$bmc: $state"
 		[ "$state" = "Chassis Power is off" ] || exit 1
-		asked=yes
+		off="$off $bmc"
 	done <<END
 $hosts
 END
 	# An ID with no line may be a machine that has taken over the Node.
-	[ -n "$asked" ] || {
+	[ -n "$listed" ] || {
 		echo "$IPMI_HOSTS has no line for $1"
 		exit 1
 	}
@@ -29,6 +31,7 @@ END
 
 hosts=$(tr '\t\r' '  ' <"${IPMI_HOSTS:?}")
 hosts=$(printf '%s\n' "$hosts" | sed 's/^#.*//; s/ #.*//')
+off=
 provider=${UNMOOR_PROVIDER_ID:-}
 driver=${UNMOOR_NODE_ID:-}
 [ -n "$provider$driver" ] || ask_about "${UNMOOR_NODE:?}"
