@@ -34,7 +34,7 @@ var _ = register(check.Cause{
 		Without: objectAtFault,
 		Summary: "the kubelet could not read what {volume} needs from the API server",
 		Refine: func(s *check.Scene, c *check.Case) bool {
-			if apiFaultPassed(s, c) || s.FailedSince(c.Message, volumeErrorID, check.Mount) {
+			if apiFaultPassed(s, c) {
 				return false
 			}
 			const lasting = 10
@@ -46,8 +46,12 @@ var _ = register(check.Cause{
 	}),
 })
 
-// apiFaultPassed reports whether the kubelet's failure to read from the API server was over after a few tries.
+// apiFaultPassed reports whether the kubelet's failure to read from the API server is over:
+// a later try failed for another reason, or there were only a few.
 func apiFaultPassed(s *check.Scene, c *check.Case) bool {
+	if s.FailedSince(c.Message, volumeErrorID, check.Mount) {
+		return true
+	}
 	const repeated = 3
 	// No success names a claim as its failure does, but another mount shows that the node got its access.
 	accessCame := strings.Contains(c.Message.Quotes[0].Text, "no relationship found") && s.MountedAny(c.About.Pod)

@@ -54,7 +54,7 @@ var _ = register(check.Cause{
 			return c.About.Volume == "" || !s.SucceededSince(c.Message, check.Attach)
 		},
 	}, {
-		Pattern:    `\b(?:Mount|Map)Volume\.\w+(?: initialization)? failed` + bareTimeout,
+		Pattern:    `\b` + mountOperation + `(?: initialization)? failed` + bareTimeout,
 		Summary:    waitTimedOut,
 		Confidence: finding.Possible,
 	}, {
