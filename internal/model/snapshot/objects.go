@@ -140,7 +140,14 @@ type PV struct {
 	PVC Ref
 	// Place is the volume's node affinity, as a label selector.
 	Place string
+	// Needs has the labels that its node affinity allows one value for. [NodeNameField] counts as one.
+	Needs map[string]string
+	// Variant is the title of its sort of volume in the driver's profile, if it is not of the usual sort.
+	Variant string
 }
+
+// NodeNameField is the key by which a node affinity asks for a Node's name.
+const NodeNameField = "metadata.name"
 
 // UniqueName is what a Node's lists call a CSI volume. It is empty for any other.
 func (v *PV) UniqueName() string {
@@ -180,6 +187,8 @@ type VolumeAttachment struct {
 	// Inline is true if it has a volume's spec in place of a PV's name. A controller manager that starts passes over
 	// those.
 	Inline bool
+	// Handle is the driver's name for the volume in that spec.
+	Handle string
 }
 
 // AttacherFinalizer starts the finalizer that an attacher adds before it calls the driver.

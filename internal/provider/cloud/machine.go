@@ -1,4 +1,4 @@
-// Package cloud knows the habits of disk drivers, and compares the names that a cloud, its disk driver and Kubernetes have for one machine.
+// Package cloud compares the names that a cloud, its disk driver and Kubernetes have for one machine.
 package cloud
 
 import (

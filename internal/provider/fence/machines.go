@@ -9,6 +9,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/provider/cloud"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 // NodeStatus is off only if every machine that goes by the node's name is off. This keeps out a second writer:
@@ -27,8 +28,8 @@ func NodeStatus(ctx context.Context, provider Provider, s *snapshot.View, name s
 
 // namesAlike reports whether the driver's ID for a machine can be compared with the provider ID.
 // That of k3s, say, is no cloud's.
-func namesAlike(driver, providerID string) bool {
-	expected := cloud.DriverNamed(driver).Scheme
+func namesAlike(driverName, providerID string) bool {
+	expected := driver.Named(driverName).Scheme
 	scheme, _, hasScheme := strings.Cut(providerID, "://")
 	return expected != "" && providerID != "" && (scheme == expected || !hasScheme)
 }
@@ -56,12 +57,12 @@ func machinesOf(s *snapshot.View, name string) []Machine {
 		}
 	}
 	registered := map[string]string{} // by driver; one that has stopped is not registered
-	for _, driver := range s.DriversOn(name) {
+	for _, d := range s.DriversOn(name) {
 		// A machine that takes over a Node cannot change its provider ID.
-		if namesAlike(driver.Name, own.ProviderID) && !isOwn(own, driver.NodeID) {
-			addOther(driver.NodeID)
+		if namesAlike(d.Name, own.ProviderID) && !isOwn(own, d.NodeID) {
+			addOther(d.NodeID)
 		} else {
-			registered[driver.Name] = driver.NodeID
+			registered[d.Name] = d.NodeID
 		}
 	}
 	for _, a := range s.AttachmentsOn(name) {
@@ -79,8 +80,8 @@ func machinesOf(s *snapshot.View, name string) []Machine {
 	}
 	// Of several drivers' IDs, the Node's own machine is asked about by one.
 	// A cloud's may be the only one that a check understands.
-	for _, driver := range s.DriversOn(name) {
-		if id := registered[driver.Name]; cloud.DriverNamed(driver.Name).Scheme != "" && id != own.NodeID && !isOwn(own, id) {
+	for _, d := range s.DriversOn(name) {
+		if id := registered[d.Name]; driver.Named(d.Name).Scheme != "" && id != own.NodeID && !isOwn(own, id) {
 			addOther(id)
 		}
 	}

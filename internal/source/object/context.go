@@ -4,30 +4,46 @@ import (
 	"regexp"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 // deviceKey matches whole keys, so that a "serialPassword" or "wwnSecret" is not one.
-var deviceKey = regexp.MustCompile(`(?i)^(?:lun|devicePath|diskUUID|type|partition|` +
+var deviceKey = regexp.MustCompile(`(?i)^(?:lun|devicePath|diskUUID|volumeID|type|partition|` +
 	`(?:(?:disk|device|volume|lun|scsi)[-_]?)?(?:serial(?:[-_]?(?:number|no|id))?|wwn|wwid))$`)
 
 // publishContext has only the keys that identify a device. Drivers also put
 // CHAP passwords and the like there, which must reach no snapshot or bundle.
 type publishContext map[string]string
 
-func (c *publishContext) UnmarshalJSON(raw []byte) error {
+func (c *publishContext) UnmarshalJSON(raw []byte) (err error) {
+	*c, err = decodeOnly(raw, deviceKey.MatchString)
+	return err
+}
+
+// volumeAttributes has only the keys that checks and profiles read, for the same reason.
+type volumeAttributes map[string]string
+
+func (a *volumeAttributes) UnmarshalJSON(raw []byte) (err error) {
+	*a, err = decodeOnly(raw, func(key string) bool {
+		return key == "partition" || key == "force-attach" || driver.TellsVariant(key)
+	})
+	return err
+}
+
+func decodeOnly(raw []byte, keep func(key string) bool) (kept map[string]string, err error) {
 	var all map[string]looseString
 	if err := json.Unmarshal(raw, &all, lenient); err != nil {
-		return err
+		return nil, err
 	}
-	*c = nil
 	for key, value := range all {
-		if !deviceKey.MatchString(key) {
+		if !keep(key) {
 			continue
 		}
-		if *c == nil {
-			*c = publishContext{}
+		if kept == nil {
+			kept = map[string]string{}
 		}
-		(*c)[key] = string(value)
+		kept[key] = string(value)
 	}
-	return nil
+	return kept, nil
 }

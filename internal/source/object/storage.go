@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 	"github.com/unmoor/unmoor/internal/source/message"
 	"github.com/unmoor/unmoor/internal/text/safetext"
 )
@@ -36,12 +37,9 @@ type volumeSource struct {
 }
 
 type namedDriver struct {
-	Driver     string      `json:"driver"`
-	Handle     looseString `json:"volumeHandle"`
-	Attributes struct {
-		Partition   looseString `json:"partition"`
-		ForceAttach looseString `json:"force-attach"`
-	} `json:"volumeAttributes"`
+	Driver     string           `json:"driver"`
+	Handle     looseString      `json:"volumeHandle"`
+	Attributes volumeAttributes `json:"volumeAttributes"`
 }
 
 // inTreeDisk has each cloud's name for a disk's identity. One of them is set.
@@ -165,11 +163,13 @@ func (v *volume) addTo(d *Decoder, meta snapshot.Meta) {
 		Reclaim:    v.Spec.Reclaim,
 		PVC:        snapshot.Ref{Kind: snapshot.KindPVC, Namespace: v.Spec.ClaimRef.Namespace, Name: v.Spec.ClaimRef.Name},
 		Place:      v.Spec.NodeAffinity.selector(),
+		Needs:      v.Spec.NodeAffinity.needs(),
 	}
 	if csi := v.Spec.CSI; csi != nil {
 		fact.CSI, fact.Handle = true, string(csi.Handle)
-		fact.Partition = string(csi.Attributes.Partition)
-		fact.ForceAttach = csi.Attributes.ForceAttach != "" && !strings.EqualFold(string(csi.Attributes.ForceAttach), "false")
+		fact.Partition = csi.Attributes["partition"]
+		fact.ForceAttach = !strings.EqualFold(cmp.Or(csi.Attributes["force-attach"], "false"), "false")
+		fact.Variant = driver.Named(csi.Driver).VariantOf(fact.Handle, csi.Attributes)
 	} else if disk := v.Spec.cloudDisk(); disk != nil {
 		fact.Disk, fact.Partition = disk.name(), string(disk.Partition)
 	}
@@ -179,37 +179,6 @@ func (v *volume) addTo(d *Decoder, meta snapshot.Meta) {
 	d.into.PVs.Put(fact)
 }
 
-type nodeAffinity struct {
-	Required struct {
-		Terms []struct {
-			Expressions []struct {
-				Key      string        `json:"key"`
-				Operator string        `json:"operator"`
-				Values   []looseString `json:"values"`
-			} `json:"matchExpressions"`
-		} `json:"nodeSelectorTerms"`
-	} `json:"required"`
-}
-
-// selector returns nothing for an affinity that no single label selector can express.
-func (a nodeAffinity) selector() string {
-	if len(a.Required.Terms) != 1 {
-		return ""
-	}
-	var requirements []string
-	for _, e := range a.Required.Terms[0].Expressions {
-		if e.Operator != "In" {
-			return ""
-		}
-		var values []string
-		for _, value := range e.Values {
-			values = append(values, string(value))
-		}
-		requirements = append(requirements, e.Key+" in ("+strings.Join(values, ",")+")")
-	}
-	return strings.Join(requirements, ",")
-}
-
 type attachment struct {
 	header
 	Spec struct {
@@ -217,6 +186,9 @@ type attachment struct {
 		NodeName string `json:"nodeName"`
 		Source   struct {
 			Volume string `json:"persistentVolumeName"`
+			Inline struct {
+				CSI namedDriver `json:"csi"`
+			} `json:"inlineVolumeSpec"`
 		} `json:"source"`
 	} `json:"spec"`
 	Status struct {
@@ -240,6 +212,7 @@ func (a *attachment) addTo(d *Decoder, meta snapshot.Meta) {
 	}
 	if fact.PV == "" {
 		fact.PV, fact.Inline = string(a.Metadata.Annotations.Volume), true
+		fact.Handle = string(a.Spec.Source.Inline.CSI.Handle)
 	}
 	fact.Adopted = a.Metadata.Annotations.Adopted == "1" || a.Metadata.Annotations.Adopted == snapshot.AdoptedVersion
 	fact.AttachError = a.Status.AttachError.report(d, fact, "attachError")

@@ -10,7 +10,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
-	"github.com/unmoor/unmoor/internal/provider/cloud"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 // takesDisk says why an attach of the volume may take its disk from another machine, or nothing if it cannot.
@@ -18,7 +18,7 @@ func takesDisk(pv *snapshot.PV) string {
 	switch {
 	case pv.ForceAttach:
 		return fmt.Sprintf("PV %s has force-attach, so an attach takes its disk from whichever machine has it.", pv.Name)
-	case !cloud.DriverNamed(pv.Driver).LeavesHeldDisks:
+	case !driver.Of(pv).Habits.LeavesHeldDisks:
 		return fmt.Sprintf("To attach a disk, driver %s may first detach it from whichever machine has it.", pv.Driver)
 	}
 	return ""
