@@ -22,15 +22,21 @@ import (
 )
 
 // The CSI drivers. DiskDriver's disks have no identity. EBSDriver's look like
-// those of Amazon's driver on a Nitro instance. FUSE volumes are not attached.
+// those of Amazon's driver on a Nitro instance, and GCEDriver's like Google's
+// on SCSI. AzureDriver's have no identity. FUSE volumes are not attached.
 const (
-	DiskDriver = driver.DiskDriver
-	EBSDriver  = driver.EBSDriver
-	FUSEDriver = driver.FUSEDriver
+	DiskDriver  = driver.DiskDriver
+	EBSDriver   = driver.EBSDriver
+	GCEDriver   = driver.GCEDriver
+	AzureDriver = driver.AzureDriver
+	FUSEDriver  = driver.FUSEDriver
 )
 
 // Outside is a machine of the Cloud that is no node.
 const Outside = driver.Outside
+
+// Habits are how the cloud, the driver and the attacher treat one disk.
+type Habits = driver.Habits
 
 const attacherLog = "attacher.log"
 
@@ -40,10 +46,17 @@ type VolumeOptions struct {
 	AccessMode corev1.PersistentVolumeAccessMode
 	// EBS makes a disk of EBSDriver. It has no effect on a FUSE volume.
 	EBS bool
+	// GCE makes a disk of GCEDriver, in place of EBS.
+	GCE bool
+	// Azure makes a disk of AzureDriver, in place of EBS. An attach takes
+	// it from any machine for which it has no VolumeAttachment.
+	Azure bool
+	// Habits hold from the first attach. Cloud.SetHabits changes them.
+	Habits Habits
 	// Unfenced makes a disk like one on iSCSI or RBD with no fencing. It attaches to a
 	// second node, and a node that has it mounted writes on after the driver's detach.
 	Unfenced bool
-	// ForceAttach makes a disk that an attach takes from whichever machine has it, as Azure's driver does with any disk.
+	// ForceAttach makes a disk that an attach takes from whichever machine has it, as with GCE's regional disks.
 	ForceAttach bool
 	// FUSE makes a FUSE volume, with a daemon for each pod.
 	FUSE bool
@@ -57,6 +70,20 @@ type VolumeOptions struct {
 	Block bool
 	// RBDLayout stages a disk as ceph-csi stages an RBD image: at globalmount/HANDLE, beside an image-meta.json.
 	RBDLayout bool
+}
+
+func (o VolumeOptions) driver() string {
+	switch {
+	case o.FUSE || o.SharedFUSE:
+		return FUSEDriver
+	case o.GCE:
+		return GCEDriver
+	case o.Azure:
+		return AzureDriver
+	case o.EBS:
+		return EBSDriver
+	}
+	return DiskDriver
 }
 
 // A Volume is a claim and the persistent volume that is bound to it.
@@ -82,9 +109,13 @@ func (c *Cluster) startStorage(ctx context.Context) error {
 		return err
 	}
 	c.Cloud = driver.NewCloud(driver.Store(c.Dir))
-	attacher := driver.Attacher{Client: c.Client, Cloud: c.Cloud, Log: log.New(file, "", log.LstdFlags|log.Lmicroseconds)}
+	attacher := driver.Attacher{
+		Client: c.Client, Cloud: c.Cloud, Nodes: []string{NodeA, NodeB},
+		Log: log.New(file, "", log.LstdFlags|log.Lmicroseconds),
+	}
 	c.background.Go(func() {
 		defer file.Close()
+		defer c.Cloud.Close()
 		attacher.Run(c.life)
 	})
 	return nil
@@ -94,7 +125,7 @@ func (c *Cluster) startStorage(ctx context.Context) error {
 // mounts it, but without one a node does not show that its disks follow EBS's rules.
 func (c *Cluster) attachBootDisk(ctx context.Context, node string) error {
 	id := driver.EBSID("vol", "boot disk of "+node)
-	if err := driver.Store(c.Dir).Create(ctx, id, driver.Spec{EBS: true}, c.tools.find("mkfs.ext4")); err != nil {
+	if err := driver.Store(c.Dir).Create(ctx, id, driver.Spec{Driver: EBSDriver}, c.tools.find("mkfs.ext4")); err != nil {
 		return err
 	}
 	_, err := c.Cloud.Attach(id, node)
@@ -105,13 +136,13 @@ func (c *Cluster) attachBootDisk(ctx context.Context, node string) error {
 func (c *Cluster) CreateVolume(ctx context.Context, namespace, claimName string, options VolumeOptions) (Volume, error) {
 	spec := driver.Spec{
 		FUSE: options.FUSE || options.SharedFUSE, SharedFUSE: options.SharedFUSE, StatFirst: options.StatFirst,
-		Unfenced: options.Unfenced, XFS: options.XFS, RBDLayout: options.RBDLayout,
+		Driver: options.driver(), Unfenced: options.Unfenced, XFS: options.XFS, RBDLayout: options.RBDLayout,
 	}
 	volumeMode := corev1.PersistentVolumeFilesystem
 	if options.Block {
 		volumeMode = corev1.PersistentVolumeBlock
 	}
-	source, mode := corev1.CSIPersistentVolumeSource{Driver: DiskDriver, FSType: spec.Filesystem()}, corev1.ReadWriteOnce
+	source, mode := corev1.CSIPersistentVolumeSource{Driver: spec.Driver, FSType: spec.Filesystem()}, corev1.ReadWriteOnce
 	if spec.FUSE {
 		source, mode = corev1.CSIPersistentVolumeSource{Driver: FUSEDriver}, corev1.ReadWriteMany
 	}
@@ -119,10 +150,9 @@ func (c *Cluster) CreateVolume(ctx context.Context, namespace, claimName string,
 	size := corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(driver.Size, resource.BinarySI)}
 
 	id := uuid.NewUUID()
-	volume := Volume{Namespace: namespace, Claim: claimName, Name: "pvc-" + string(id), Handle: "vol-" + string(id[:8])}
-	if options.EBS && !spec.FUSE {
-		spec.EBS, source.Driver, volume.Handle = true, EBSDriver, driver.EBSID("vol", string(id))
-	}
+	volume := Volume{Namespace: namespace, Claim: claimName, Name: "pvc-" + string(id)}
+	volume.Handle = driver.Handle(spec.Driver, string(id))
+	c.Cloud.SetHabits(volume.Handle, options.Habits)
 	if options.ForceAttach {
 		source.VolumeAttributes = map[string]string{driver.ForceAttach: "true"}
 	}

@@ -21,7 +21,7 @@ import (
 const deviceNotFound = "to find device path"
 
 var (
-	danglingAttach = with(recreate, (*App).remove, (*App).WaitGone, (*App).attachAway, (*App).returnHome, eventSays("is already attached to"))
+	danglingAttach = with(recreate, (*App).remove, (*App).WaitGone, (*App).attachAway, (*App).returnHome, eventSays("is already "))
 	staleAttach    = with(recreate, (*App).remove, (*App).WaitGone, (*App).attachInNameOnly, (*App).moveAway, eventSays(deviceNotFound))
 )
 

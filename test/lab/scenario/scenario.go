@@ -76,9 +76,10 @@ func RolloutDeadlock(ctx context.Context, cluster *lab.Cluster, options Options)
 // on returns a Func that takes an app with that kind of volume through the steps.
 func on(volume lab.VolumeOptions, steps ...step) Func {
 	return func(ctx context.Context, cluster *lab.Cluster, options Options) (*App, error) {
-		ebs := options.Volume.EBS
+		own := options.Volume
 		options.Volume = volume
-		options.Volume.EBS = ebs
+		options.Volume.EBS, options.Volume.GCE, options.Volume.Azure = own.EBS, own.GCE, own.Azure
+		options.Volume.Habits = own.Habits
 		return play(ctx, cluster, options, steps...)
 	}
 }

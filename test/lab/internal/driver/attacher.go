@@ -3,22 +3,27 @@
 package driver
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
-	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/client-go/util/workqueue"
 )
 
@@ -30,59 +35,117 @@ const (
 	ForceAttach = "force-attach"
 )
 
-func finalizerOf(attachment *storagev1.VolumeAttachment) string {
-	return "external-attacher/" + strings.ReplaceAll(attachment.Spec.Attacher, ".", "-")
+// The external-attacher's defaults.
+const (
+	defaultDeadline = 15 * time.Second
+	resync          = 10 * time.Minute
+	firstRetry      = time.Second
+	longestRetry    = 5 * time.Minute
+)
+
+// workers is as many as EBS's manifests ask for. With the default of ten, one test's slow disks would hold up another's.
+const workers = 100
+
+func finalizerOf(driver string) string {
+	return "external-attacher/" + strings.ReplaceAll(driver, ".", "-")
 }
 
-// An Attacher carries out VolumeAttachments in a cloud. It stands in for the
-// external-attacher sidecar, and has its finalizer, its annotation and its back-off.
+// An Attacher carries out VolumeAttachments in a cloud. It stands in for the external-attacher sidecar.
 type Attacher struct {
 	Client kubernetes.Interface
 	Cloud  *Cloud
 	Log    *log.Logger
+	// Nodes are the names of the machines that the cloud has.
+	Nodes []string
+
+	attachments cache.Store
 }
 
 // Run works until ctx ends.
 func (a Attacher) Run(ctx context.Context) {
-	queue := workqueue.NewTypedRateLimitingQueue(
-		workqueue.NewTypedItemExponentialFailureRateLimiter[string](time.Second, 5*time.Minute))
-	context.AfterFunc(ctx, queue.ShutDown)
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewListWatchFromClient(a.Client.StorageV1().RESTClient(), "volumeattachments", "", fields.Everything()),
+	attachments, volumes := newQueue(ctx), newQueue(ctx)
+	var attachmentInformer cache.Controller
+	a.attachments, attachmentInformer = cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: watchAll(a.Client.StorageV1().RESTClient(), "volumeattachments"),
 		ObjectType:    &storagev1.VolumeAttachment{},
+		ResyncPeriod:  resync,
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: func(added any) { queue.Add(added.(*storagev1.VolumeAttachment).Name) },
+			AddFunc: func(added any) { attachments.Add(added.(*storagev1.VolumeAttachment).Name) },
 			UpdateFunc: func(old, updated any) {
-				if after := updated.(*storagev1.VolumeAttachment); changedByOthers(old.(*storagev1.VolumeAttachment), after) {
-					queue.Add(after.Name)
+				before, after := old.(*storagev1.VolumeAttachment), updated.(*storagev1.VolumeAttachment)
+				if !onlyErrorsChanged(before, after) {
+					attachments.Add(after.Name)
+				}
+			},
+			DeleteFunc: func(deleted any) {
+				if missed, ok := deleted.(cache.DeletedFinalStateUnknown); ok {
+					deleted = missed.Obj
+				}
+				if name := volumeOf(deleted.(*storagev1.VolumeAttachment)); name != "" {
+					volumes.Add(name)
 				}
 			},
 		},
 	})
-	go informer.RunWithContext(ctx)
+	_, volumeInformer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: watchAll(a.Client.CoreV1().RESTClient(), "persistentvolumes"),
+		ObjectType:    &corev1.PersistentVolume{},
+		Handler: cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, updated any) {
+			if volume := updated.(*corev1.PersistentVolume); volume.DeletionTimestamp != nil {
+				volumes.Add(volume.Name)
+			}
+		}},
+	})
+	go attachmentInformer.RunWithContext(ctx)
+	go volumeInformer.RunWithContext(ctx)
 
+	var group sync.WaitGroup
+	for range workers {
+		group.Go(func() { a.work(ctx, attachments, a.sync) })
+	}
+	a.work(ctx, volumes, a.releaseVolume)
+	group.Wait()
+}
+
+type queue = workqueue.TypedRateLimitingInterface[string]
+
+func newQueue(ctx context.Context) queue {
+	q := workqueue.NewTypedRateLimitingQueue(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRetry, longestRetry))
+	context.AfterFunc(ctx, q.ShutDown)
+	return q
+}
+
+func watchAll(client cache.Getter, resource string) cache.ListerWatcher {
+	return cache.NewListWatchFromClient(client, resource, "", fields.Everything())
+}
+
+// work resets an object's back-off only on success. So a change buys one try, and its failure doubles the wait.
+func (a Attacher) work(ctx context.Context, q queue, sync func(context.Context, string) error) {
 	for {
-		name, closed := queue.Get()
+		name, closed := q.Get()
 		if closed {
 			return
 		}
-		if err := a.sync(ctx, name); err != nil {
+		if err := sync(ctx, name); err != nil {
 			a.Log.Printf("%s: %v", name, err)
-			queue.AddRateLimited(name)
+			q.AddRateLimited(name)
 		} else {
-			queue.Forget(name)
+			q.Forget(name)
 		}
-		queue.Done(name)
+		q.Done(name)
 	}
 }
 
-// changedByOthers ignores the attacher's own writes, which must not cut its back-off short.
-func changedByOthers(before, after *storagev1.VolumeAttachment) bool {
-	return before.UID != after.UID ||
-		!before.DeletionTimestamp.Equal(after.DeletionTimestamp) ||
-		!reflect.DeepEqual(before.Annotations, after.Annotations) ||
-		!reflect.DeepEqual(before.Labels, after.Labels) ||
-		before.Status.Attached && !after.Status.Attached
+// onlyErrorsChanged is true of the attacher's own record of a failure, which must not cut its back-off short.
+// It is false of a resync, in which nothing changes.
+func onlyErrorsChanged(before, after *storagev1.VolumeAttachment) bool {
+	rest := func(attachment storagev1.VolumeAttachment) storagev1.VolumeAttachment {
+		attachment.ResourceVersion, attachment.ManagedFields = "", nil
+		attachment.Status.AttachError, attachment.Status.DetachError = nil, nil
+		return attachment
+	}
+	return before.ResourceVersion != after.ResourceVersion && equality.Semantic.DeepEqual(rest(*before), rest(*after))
 }
 
 func (a Attacher) sync(ctx context.Context, name string) error {
@@ -95,99 +158,157 @@ func (a Attacher) sync(ctx context.Context, name string) error {
 	case !Attaches(attachment.Spec.Attacher):
 		return nil
 	case attachment.DeletionTimestamp != nil:
-		return a.detach(ctx, attachment)
+		return a.noteFailure(ctx, name, "detachError", a.detach(ctx, attachment))
 	case attachment.Status.Attached:
 		return nil
 	default:
-		return a.attach(ctx, attachment)
+		return a.noteFailure(ctx, name, "attachError", a.attach(ctx, attachment))
 	}
 }
 
-func (a Attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
-	attachments := a.Client.StorageV1().VolumeAttachments()
-	source, err := a.sourceOf(ctx, attachment)
-	if err == nil {
-		err = a.registered(ctx, attachment)
-	}
-	// The driver is not called and no finalizer is added, so deleting the object detaches nothing.
-	if err != nil {
-		attachment.Status.AttachError = volumeError(err)
-		_, unsaved := attachments.UpdateStatus(ctx, attachment, metav1.UpdateOptions{})
-		return errors.Join(err, unsaved)
-	}
-	disk := source.VolumeHandle
-	if finalizer := finalizerOf(attachment); !slices.Contains(attachment.Finalizers, finalizer) {
-		attachment.Finalizers = append(attachment.Finalizers, finalizer)
-		metav1.SetMetaDataAnnotation(&attachment.ObjectMeta, nodeIDAnnotation, nodeID(attachment.Spec.Attacher, attachment.Spec.NodeName))
-		if attachment, err = attachments.Update(ctx, attachment, metav1.UpdateOptions{}); err != nil {
-			return err
-		}
-	}
-	device, failure := a.Cloud.publish(disk, attachment.Spec.NodeName, source.VolumeAttributes[ForceAttach] == "true")
-	if failure == nil && attachment.Spec.Attacher == EBSDriver {
-		device, failure = ebsDevicePath(device)
-	}
-	if failure != nil {
-		attachment.Status.AttachError = volumeError(failure)
-	} else {
-		a.Log.Printf("attached %s to %s as %s", disk, attachment.Spec.NodeName, device)
-		attachment.Status = storagev1.VolumeAttachmentStatus{
-			Attached:           true,
-			AttachmentMetadata: map[string]string{devicePathKey: device},
-		}
-	}
-	_, err = attachments.UpdateStatus(ctx, attachment, metav1.UpdateOptions{})
-	return errors.Join(failure, err)
-}
-
-func (a Attacher) detach(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
-	attachments := a.Client.StorageV1().VolumeAttachments()
-	finalizer := finalizerOf(attachment)
-	if !slices.Contains(attachment.Finalizers, finalizer) {
+func (a Attacher) noteFailure(ctx context.Context, name, field string, failure error) error {
+	if failure == nil {
 		return nil
 	}
-	source, failure := a.sourceOf(ctx, attachment)
-	if failure == nil {
-		failure = a.Cloud.unpublish(source.VolumeHandle, attachment.Spec.NodeName)
+	noted := storagev1.VolumeError{Time: metav1.Now(), Message: failure.Error()}
+	return errors.Join(failure, a.patchStatus(ctx, name, map[string]any{field: noted}))
+}
+
+// patchStatus is no update, since the object may have changed during a long call.
+func (a Attacher) patchStatus(ctx context.Context, name string, status map[string]any) error {
+	patch, err := json.Marshal(map[string]any{"status": status})
+	if err == nil {
+		_, err = a.Client.StorageV1().VolumeAttachments().
+			Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	}
-	if failure != nil {
-		attachment.Status.DetachError = volumeError(failure)
-		_, err := attachments.UpdateStatus(ctx, attachment, metav1.UpdateOptions{})
-		return errors.Join(failure, err)
-	}
-	a.Log.Printf("detached %s from %s", source.VolumeHandle, attachment.Spec.NodeName)
-	attachment.Finalizers = slices.DeleteFunc(attachment.Finalizers, func(f string) bool { return f == finalizer })
-	_, err := attachments.Update(ctx, attachment, metav1.UpdateOptions{})
 	return err
 }
 
-func (a Attacher) registered(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
-	node, err := a.Client.StorageV1().CSINodes().Get(ctx, attachment.Spec.NodeName, metav1.GetOptions{})
+func (a Attacher) edit(ctx context.Context, name string, change func(*metav1.ObjectMeta)) error {
+	attachments := a.Client.StorageV1().VolumeAttachments()
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		attachment, err := attachments.Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			change(&attachment.ObjectMeta)
+			_, err = attachments.Update(ctx, attachment, metav1.UpdateOptions{})
+		}
+		return err
+	})
+}
+
+func (a Attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
+	// Until the finalizer is there, the driver is not called, and deleting the object detaches nothing.
+	if err := a.holdVolume(ctx, attachment); err != nil {
+		return err
+	}
+	id, err := a.registeredID(ctx, attachment)
 	if err != nil {
 		return err
 	}
-	driver := attachment.Spec.Attacher
-	if !slices.ContainsFunc(node.Spec.Drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == driver }) {
-		return fmt.Errorf("CSINode %s does not contain driver %s", node.Name, driver)
+	r, err := a.requestFor(ctx, attachment, id)
+	if err != nil {
+		return err
 	}
-	return nil
+	finalizer := finalizerOf(r.driver)
+	if !slices.Contains(attachment.Finalizers, finalizer) || attachment.Annotations[nodeIDAnnotation] != id {
+		if err := a.edit(ctx, attachment.Name, func(meta *metav1.ObjectMeta) {
+			meta.Finalizers = append(without(meta.Finalizers, finalizer), finalizer)
+			metav1.SetMetaDataAnnotation(meta, nodeIDAnnotation, id)
+		}); err != nil {
+			return fmt.Errorf("could not save VolumeAttachment: %w", err)
+		}
+	}
+	call, cancel := a.withDeadline(ctx, r.disk)
+	defer cancel()
+	device, err := a.Cloud.publish(call, r)
+	if err != nil {
+		return err
+	}
+	a.Log.Printf("attached %s to %s as %s", r.disk, r.node, device)
+	return a.patchStatus(ctx, attachment.Name, map[string]any{
+		"attached": true, "attachmentMetadata": map[string]string{devicePathKey: device}, "attachError": nil,
+	})
 }
 
-func (a Attacher) sourceOf(ctx context.Context, attachment *storagev1.VolumeAttachment) (*corev1.CSIPersistentVolumeSource, error) {
-	spec := attachment.Spec.Source.InlineVolumeSpec
-	if name := attachment.Spec.Source.PersistentVolumeName; name != nil {
-		volume, err := a.Client.CoreV1().PersistentVolumes().Get(ctx, *name, metav1.GetOptions{})
-		if err != nil {
-			return nil, err
+func (a Attacher) detach(ctx context.Context, attachment *storagev1.VolumeAttachment) error {
+	finalizer := finalizerOf(attachment.Spec.Attacher)
+	if !slices.Contains(attachment.Finalizers, finalizer) {
+		return nil
+	}
+	id, err := a.registeredID(ctx, attachment)
+	if id = cmp.Or(id, attachment.Annotations[nodeIDAnnotation]); id == "" {
+		return err
+	}
+	r, err := a.requestFor(ctx, attachment, id)
+	if err != nil {
+		return err
+	}
+	call, cancel := a.withDeadline(ctx, r.disk)
+	defer cancel()
+	if err := a.Cloud.unpublish(call, r); err != nil {
+		return err
+	}
+	a.Log.Printf("detached %s from %s", r.disk, r.node)
+	err = a.edit(ctx, attachment.Name, func(meta *metav1.ObjectMeta) {
+		meta.Finalizers = without(meta.Finalizers, finalizer)
+	})
+	// Another finalizer may keep the object.
+	if err == nil && len(attachment.Finalizers) > 1 {
+		err = a.patchStatus(ctx, attachment.Name, map[string]any{
+			"attached": false, "attachmentMetadata": nil, "detachError": nil,
+		})
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+func without(finalizers []string, finalizer string) []string {
+	return slices.DeleteFunc(finalizers, func(f string) bool { return f == finalizer })
+}
+
+func (a Attacher) withDeadline(ctx context.Context, disk string) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, cmp.Or(a.Cloud.habitsOf(disk).Deadline, defaultDeadline))
+}
+
+// registeredID returns the driver's name for the node, from its CSINode.
+func (a Attacher) registeredID(ctx context.Context, attachment *storagev1.VolumeAttachment) (string, error) {
+	node, err := a.Client.StorageV1().CSINodes().Get(ctx, attachment.Spec.NodeName, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	for _, driver := range node.Spec.Drivers {
+		if driver.Name == attachment.Spec.Attacher {
+			return driver.NodeID, nil
 		}
-		spec = &volume.Spec
+	}
+	return "", fmt.Errorf("CSINode %s does not contain driver %s", node.Name, attachment.Spec.Attacher)
+}
+
+// requestFor goes by the node's ID, which is all that a driver is told. An unknown one is a machine with no disk.
+func (a Attacher) requestFor(ctx context.Context, attachment *storagev1.VolumeAttachment, id string) (request, error) {
+	spec, volume := attachment.Spec.Source.InlineVolumeSpec, volumeOf(attachment)
+	if volume != "" {
+		pv, err := a.Client.CoreV1().PersistentVolumes().Get(ctx, volume, metav1.GetOptions{})
+		if err != nil {
+			return request{}, err
+		}
+		spec = &pv.Spec
 	}
 	if spec == nil || spec.CSI == nil {
-		return nil, errors.New("the attachment has no CSI volume")
+		return request{}, errors.New("the attachment has no CSI volume")
 	}
-	return spec.CSI, nil
-}
-
-func volumeError(err error) *storagev1.VolumeError {
-	return &storagev1.VolumeError{Time: metav1.Now(), Message: err.Error()}
+	r := request{
+		slot:     slot{spec.CSI.VolumeHandle, id},
+		driver:   attachment.Spec.Attacher,
+		force:    spec.CSI.VolumeAttributes[ForceAttach] == "true",
+		recorded: func(node string) bool { return slices.Contains(a.nodesOf(volume), node) },
+	}
+	for _, node := range a.Nodes {
+		if dialectOf(r.driver).nodeID(node) == id {
+			r.node = node
+		}
+	}
+	return r, nil
 }

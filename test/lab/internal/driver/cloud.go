@@ -7,9 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	"github.com/unmoor/unmoor/test/lab/internal/bay"
 	"github.com/unmoor/unmoor/test/lab/internal/loop"
 )
@@ -17,14 +14,22 @@ import (
 // A Cloud plugs disks into nodes. Like a real one, it neither knows nor cares
 // what Kubernetes believes or what a node has mounted.
 type Cloud struct {
-	store Store
+	store   Store
+	closed  chan struct{}
+	working sync.WaitGroup
 
-	mu      sync.Mutex
-	holders map[string][]string // disk to nodes; only an unfenced disk has two
-	// failure is what the driver answers, by disk, in place of a detach.
-	failure map[string]error
-	// lingering are the devices that outlasted their detach.
-	lingering map[slot]bool
+	mu sync.Mutex
+	// These are by disk.
+	holders    map[string][]string // only an unfenced disk has two
+	believed   map[string]string   // the node that has it only by the cloud's account
+	habits     map[string]Habits
+	failure    map[string]error // what the driver answers in place of a detach
+	running    map[string]*operation
+	operations map[string]int
+
+	lingering map[slot]bool // the devices that outlasted their detach
+	renamed   map[slot]bool // those that the driver does not know by their names
+	penalties map[slot]penalty
 	doubles   []DoubleAttach
 }
 
@@ -33,14 +38,26 @@ const Outside = "rescue-vm"
 
 // NewCloud returns a cloud in which nothing is attached.
 func NewCloud(store Store) *Cloud {
-	return &Cloud{store: store, holders: map[string][]string{}, failure: map[string]error{}, lingering: map[slot]bool{}}
+	return &Cloud{
+		store: store, closed: make(chan struct{}),
+		holders: map[string][]string{}, believed: map[string]string{}, habits: map[string]Habits{},
+		failure: map[string]error{}, running: map[string]*operation{}, operations: map[string]int{},
+		lingering: map[slot]bool{}, renamed: map[slot]bool{}, penalties: map[slot]penalty{},
+	}
 }
 
-// Attach plugs the disk into the node and returns its device. It fails while
+// Attach plugs the disk into the node at once, and returns its device. It fails while
 // another node has the disk, unless the disk is unfenced.
 func (c *Cloud) Attach(disk, node string) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.habits[disk].OtherDeviceName && len(c.holders[disk]) == 0 {
+		c.renamed[slot{disk, node}] = true
+	}
+	return c.attach(disk, node)
+}
+
+func (c *Cloud) attach(disk, node string) (string, error) {
 	spec, err := c.store.spec(disk)
 	if err != nil {
 		return "", err
@@ -54,10 +71,8 @@ func (c *Cloud) Attach(disk, node string) (string, error) {
 	case len(holders) == 0:
 	case spec.Unfenced:
 		c.noteDouble(disk, node)
-	case spec.EBS:
-		return "", ebsInUse(disk, node)
 	default:
-		return "", status.Errorf(codes.FailedPrecondition, "disk %s is already attached to %s", disk, holders[0])
+		return "", dialectOf(spec.Driver).inUse(disk, holders[0], node)
 	}
 	device, err := loop.Attach(c.store.Image(disk))
 	if err != nil {
@@ -70,31 +85,26 @@ func (c *Cloud) Attach(disk, node string) (string, error) {
 	if node == Outside {
 		return device, nil
 	}
-	return device, plug(c.store.bay(node), disk, device, spec)
-}
-
-// publish is Attach as the driver does it.
-func (c *Cloud) publish(disk, node string, force bool) (string, error) {
-	if holder := c.Holder(disk); force && holder != node {
-		if err := c.Detach(disk, holder); err != nil {
-			return "", err
-		}
-	}
-	return c.Attach(disk, node)
+	return device, c.plug(slot{disk, node}, device, spec.Driver)
 }
 
 // plug does the work of the node's kernel and udev.
-func plug(into bay.Bay, disk, device string, spec Spec) error {
-	if !spec.EBS {
-		return into.Plug(bay.Disk{Device: device})
+func (c *Cloud) plug(at slot, device, driver string) error {
+	var disk bay.Disk
+	if identity := dialectOf(driver).identity; identity != nil {
+		disk = identity(at.disk)
 	}
-	if err := into.Plug(bay.Disk{Device: device, Model: ebsModel, Serial: ebsSerial(disk)}); err != nil {
+	if disk.Device = device; c.renamed[at] && driver == GCEDriver {
+		disk.Serial = "by-hand"
+	}
+	into := c.store.bay(at.node)
+	if err := into.Plug(disk); err != nil || driver != EBSDriver {
 		return err
 	}
-	return into.Link(EBSLink(disk), device)
+	return into.Link(EBSLink(at.disk), device)
 }
 
-// Detach unplugs the disk from the node, if it is there. Should the node still
+// Detach unplugs the disk from the node at once, if it is there. Should the node still
 // have it mounted, its writes fail from now on.
 func (c *Cloud) Detach(disk, node string) error {
 	c.mu.Lock()
@@ -103,6 +113,9 @@ func (c *Cloud) Detach(disk, node string) error {
 }
 
 func (c *Cloud) unplug(disk, node string) error {
+	if c.believed[disk] == node {
+		delete(c.believed, disk)
+	}
 	if !slices.Contains(c.holders[disk], node) {
 		return nil
 	}
@@ -122,28 +135,8 @@ func (c *Cloud) unplug(disk, node string) error {
 	}
 	c.holders[disk] = slices.DeleteFunc(c.holders[disk], func(holder string) bool { return holder == node })
 	delete(c.lingering, slot{disk, node})
+	delete(c.renamed, slot{disk, node})
 	return os.Remove(link)
-}
-
-// FailDetach has the driver answer every request to detach the disk with this error. Detach itself still works.
-func (c *Cloud) FailDetach(disk, message string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.failure[disk] = status.Error(codes.Internal, message)
-}
-
-// unpublish is Detach as the driver does it.
-func (c *Cloud) unpublish(disk, node string) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if failure := c.failure[disk]; failure != nil {
-		return failure
-	}
-	if spec, err := c.store.spec(disk); err == nil && spec.Unfenced && c.mounted(disk, node) {
-		c.lingering[slot{disk, node}] = true
-		return nil
-	}
-	return c.unplug(disk, node)
 }
 
 // Device returns the disk's device on the node that has it, or "".

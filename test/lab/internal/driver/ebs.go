@@ -43,10 +43,17 @@ func ebsDevicePath(device string) (string, error) {
 }
 
 // ebsInUse names the node that wants the volume, and not the one that has it.
-func ebsInUse(id, node string) error {
+func ebsInUse(id, _, node string) error {
 	return status.Errorf(codes.Internal, "Could not attach volume %[1]q to node %[2]q: could not attach volume %[1]q to node %[2]q: "+
 		"operation error EC2: AttachVolume, https response error StatusCode: 400, api error VolumeInUse: %[1]s is already attached to an instance",
 		id, InstanceID(node))
+}
+
+// ebsBatchError is what every call in a batch gets, if one of them is about an instance that does not exist.
+func ebsBatchError(action string, r request, missing string) error {
+	return status.Errorf(codes.Internal, "Could not "+action+" node %q: error listing AWS instances: "+
+		"operation error EC2: DescribeInstances, https response error StatusCode: 400, "+
+		"api error InvalidInstanceID.NotFound: The instance ID '%s' does not exist", r.disk, r.nodeID(), missing)
 }
 
 // findEBS believes the link, as the real driver did before it compared serials.

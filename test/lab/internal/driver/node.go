@@ -25,7 +25,7 @@ type nodeService struct {
 }
 
 func (s *nodeService) NodeGetInfo(context.Context, *csi.NodeGetInfoRequest) (*csi.NodeGetInfoResponse, error) {
-	return &csi.NodeGetInfoResponse{NodeId: nodeID(s.driver, s.node)}, nil
+	return &csi.NodeGetInfoResponse{NodeId: dialectOf(s.driver).nodeID(s.node)}, nil
 }
 
 func (s *nodeService) NodeGetCapabilities(context.Context, *csi.NodeGetCapabilitiesRequest) (*csi.NodeGetCapabilitiesResponse, error) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/unmoor/unmoor/test/lab/internal/bay"
 	"github.com/unmoor/unmoor/test/lab/internal/machine"
@@ -17,24 +18,18 @@ import (
 
 // The names under which the kinds of volume are served.
 const (
-	DiskDriver = "disk.lab.unmoor.test"
-	EBSDriver  = "ebs.csi.aws.com"
-	FUSEDriver = "fuse.lab.unmoor.test"
+	DiskDriver  = "disk.lab.unmoor.test"
+	EBSDriver   = "ebs.csi.aws.com"
+	GCEDriver   = "pd.csi.storage.gke.io"
+	AzureDriver = "disk.csi.azure.com"
+	FUSEDriver  = "fuse.lab.unmoor.test"
 )
 
 // Names lists the drivers.
-var Names = []string{DiskDriver, EBSDriver, FUSEDriver}
+var Names = []string{DiskDriver, EBSDriver, GCEDriver, AzureDriver, FUSEDriver}
 
 // Attaches reports whether the driver is one of those that serve disks.
-func Attaches(driver string) bool { return driver == DiskDriver || driver == EBSDriver }
-
-// nodeID returns the name by which the driver knows the node.
-func nodeID(driver, node string) string {
-	if driver == EBSDriver {
-		return InstanceID(node)
-	}
-	return node
-}
+func Attaches(driver string) bool { return driver != FUSEDriver && slices.Contains(Names, driver) }
 
 // Size is the capacity of every volume, in bytes.
 const Size = 64 << 20
@@ -44,7 +39,7 @@ const smallestXFS = 300 << 20
 
 // A Spec says what a volume is, and how the node plugin treats it.
 type Spec struct {
-	EBS        bool
+	Driver     string
 	Unfenced   bool // a disk that two nodes can have, and that no detach takes from a mount
 	FUSE       bool
 	SharedFUSE bool // one daemon for each node, in place of one for each pod
