@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/unmoor/unmoor/internal/sys/fusectl"
 	"github.com/unmoor/unmoor/internal/sys/procfs"
 )
 
@@ -59,7 +60,7 @@ func (d daemons) of(connection Device, table Table) daemons {
 	for _, one := range d.all {
 		names := func(m Mount) bool { return m.IsFUSE() && slices.Contains(one.arguments, m.Point) }
 		switch {
-		case slices.Contains(one.connections, strconv.Itoa(int(connectionNumber(connection)))),
+		case slices.Contains(one.connections, fusectl.Number(connection)),
 			slices.ContainsFunc(table, func(m Mount) bool { return m.Device == connection && names(m) }):
 			own = append(own, one)
 		case len(one.connections) == 0 && !slices.ContainsFunc(table, names):

@@ -44,6 +44,9 @@ type Report struct {
 	Reason string
 	// Stalled has the IDs of the threads that wait in vain, if a FUSE mount is Hung although it answered.
 	Stalled []int
+	// Silent is for how long a Hung FUSE mount was seen to answer no caller. It is 0 if the daemon may only be
+	// slow: another call has ended meanwhile, or the kernel does not show that.
+	Silent time.Duration
 	// Space is set if it answered.
 	Space Space
 }

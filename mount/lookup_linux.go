@@ -22,8 +22,9 @@ func (p *processSearch) lookups() {
 		if !waitsForFUSE(procfs.WaitChannel(tid)) {
 			continue
 		}
-		sought := p.soughtPath(tid)
-		if m := p.mountOf(tid, sought, Mount.IsFUSE); m != nil {
+		fuseMountOf := func(path string) *Mount { return p.mountOf(tid, path, Mount.IsFUSE) }
+		sought := soughtPath(tid, fuseMountOf)
+		if m := fuseMountOf(sought); m != nil {
 			p.report(UseLookup, m.ID, p.wanted[m.ID], func() string { return sought })
 		}
 	}
@@ -42,7 +43,7 @@ func waitsForFUSE(function string) bool {
 
 // soughtPath returns the absolute path that a thread gave to its system call, or "". In
 // every call that takes a path, it comes first, or second after its directory's descriptor.
-func (p *processSearch) soughtPath(tid int) string {
+func soughtPath(tid int, fuseMountOf func(path string) *Mount) string {
 	const lowestAddress = 1 << 20 // and far above any descriptor
 
 	readLink := func(name string) string {
@@ -63,7 +64,7 @@ func (p *processSearch) soughtPath(tid int) string {
 	default:
 		// If that descriptor is on FUSE, it already counts, and the address may be data.
 		from = readLink("fd/" + strconv.FormatUint(first, 10))
-		if !path.IsAbs(from) || p.mountOf(tid, from, Mount.IsFUSE) != nil {
+		if !path.IsAbs(from) || fuseMountOf(from) != nil {
 			return ""
 		}
 	}

@@ -94,10 +94,6 @@ type answer struct {
 	report Report
 }
 
-// probeStep is the unit in which a probe's time is counted, so that a starved
-// or suspended worker does not take its own absence for a mount's silence.
-const probeStep = 50 * time.Millisecond
-
 func probeAll(req probeRequest, send func([]Report)) error {
 	table, err := Read(context.Background())
 	if err != nil {
@@ -121,55 +117,15 @@ func probeAll(req probeRequest, send func([]Report)) error {
 	}
 
 	done := beginAll(len(asked), func(i int) { p.finish(asked[i]) })
-	verdicts, busyServers := await(req, table, done, func() { send(nil) })
-	reports := make([]Report, len(asked))
-	for i, q := range asked {
-		r := q.report()
-		answered := r.Health == Healthy || r.Health == Unknown && r.Errno != 0
-		if r.Health == Hung && busyServers[q.Device] {
-			r = Report{Health: Unknown, Reason: "its server is slow: it answers other calls, and not yet the probe"}
-		} else if verdict, found := verdicts[q.Device]; found && answered {
-			r = verdict
-		}
-		reports[i] = r
-	}
+	w := newWait(table, req.Targets, asked, done)
+	w.until(req.Timeout, func() { send(nil) })
+	reports := w.reports()
 	// A call that is stuck keeps its own mount. The descriptors would keep every mount until the last call is answered.
 	for _, q := range asked {
 		q.closeRoot()
 	}
 	send(reports)
 	return nil
-}
-
-// await waits for the answers, and meanwhile watches how daemons and servers treat their other callers.
-// It returns the verdicts on stalled FUSE connections, and the NFS superblocks whose server is at work.
-func await(req probeRequest, table Table, done <-chan struct{}, tick func()) (map[Device]Report, map[Device]bool) {
-	search := make(chan stalls, 1)
-	go func() { search <- findStalls(table, req.Targets) }() // what /proc shows of others can block too
-	var stalled stalls
-	var replies nfsReplies
-	steps := time.NewTicker(probeStep)
-	defer steps.Stop()
-	deadline := req.Timeout
-	for waited := time.Duration(0); waited < deadline && (done != nil || search != nil || len(stalled) > 0); {
-		select {
-		case <-done:
-			done = nil
-		case stalled = <-search:
-			if search = nil; len(stalled) > 0 {
-				deadline += waited
-			}
-		case <-steps.C:
-			waited += probeStep
-			tick()
-			stalled.dropMoving()
-			// By now, quick replies to this probe's own calls are in, and do not count.
-			if replies == nil && done != nil && waited >= req.Timeout/4 {
-				replies = countNFSReplies(table)
-			}
-		}
-	}
-	return stalled.verdicts(), replies.serversThatAnswered(table)
 }
 
 // finish runs the probe, or waits for it.

@@ -1,138 +1,107 @@
 package mount
 
 import (
-	"context"
-	"fmt"
-	"maps"
-	"os"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/unmoor/unmoor/internal/sys/fusectl"
 	"github.com/unmoor/unmoor/internal/sys/procfs"
-	"github.com/unmoor/unmoor/internal/sys/worker"
 )
 
-// A FUSE daemon may answer a probe from its memory, as rclone does, while every read and write waits for its
-// server. So its callers are watched too. A stall is a connection none of whose callers has yet been answered.
-type stall struct {
-	// sleeps has the count of each thread that waits.
-	sleeps  map[int]string
+// traffic is how a FUSE daemon treats its other callers while it is probed, since the probe alone can mislead both
+// ways. A daemon may answer it from memory, as rclone does, while every read and write waits for its server.
+// And a probe can go unanswered only because other requests are ahead of it.
+type traffic struct {
+	control *fusectl.Control
+	device  Device
+	callers []caller
 	daemons daemons
+
+	// stalled is true while it has callers that are sure, none of them has woken, and its daemon moves no data.
+	stalled bool
+	// answered is true once a caller has been, and shrank once the count of requests has fallen.
+	answered, shrank bool
+	// most is the highest count of requests so far.
+	most int
 }
 
-type stalls map[Device]*stall
-
-// findStalls returns the connections for which some thread waits now.
-func findStalls(table Table, targets []probeTarget) stalls {
-	waiting := map[Device]bool{}
+// watchTraffic finds the callers of each FUSE connection among the targets.
+func watchTraffic(table Table, targets []probeTarget) map[Device]*traffic {
+	all := map[Device]*traffic{}
+	if !slices.ContainsFunc(targets, func(t probeTarget) bool { return t.kind().IsFUSE() }) {
+		return all
+	}
+	control, _ := fusectl.OpenControl() // without it, no count of requests is known
+	anyRequest := false
 	for _, t := range targets {
-		if _, known := waiting[t.Device]; !known && t.kind().IsFUSE() {
-			waiting[t.Device] = mayHaveRequests(t.Device)
+		if t.kind().IsFUSE() && all[t.Device] == nil {
+			all[t.Device] = &traffic{control: control, device: t.Device}
+			anyRequest = anyRequest || mayHaveRequests(control, t.Device)
 		}
 	}
-	found := stalls{}
-	if !slices.ContainsFunc(targets, func(t probeTarget) bool { return waiting[t.Device] }) {
-		return found
+	if !anyRequest {
+		return all
 	}
-	tables := map[string]Table{}
 	pids, _ := procfs.PIDs() // without /proc, no worker would have started
-	for _, pid := range pids {
-		tids, _ := procfs.Threads(pid)
-		for _, tid := range tids {
-			function := procfs.WaitChannel(tid)
-			if !waitsForFUSE(function) && !waitsForPage(function) || procfs.Command(pid) == worker.ProcessName {
-				continue
-			}
-			sleeps, namespace := procfs.Sleeps(tid), procfs.MountNamespaceOf(tid)
-			if tables[namespace] == nil {
-				tables[namespace], _ = ReadProcess(context.Background(), tid) // it may have ended
-			}
-			if device := awaitedConnection(tid, function, tables[namespace]); waiting[device] {
-				if found[device] == nil {
-					found[device] = &stall{sleeps: map[int]string{}}
-				}
-				found[device].sleeps[tid] = sleeps
-			}
-		}
-	}
-	if len(found) > 0 {
-		all := findDaemons(pids)
-		for device, s := range found {
-			s.daemons = all.of(device, table)
-		}
-	}
-	return found
-}
-
-// mayHaveRequests is true unless the kernel says that the connection has none.
-func mayHaveRequests(d Device) bool {
-	count, _ := os.ReadFile(fmt.Sprintf("/sys/fs/fuse/connections/%d/waiting", connectionNumber(d)))
-	return string(count) != "0\n"
-}
-
-func connectionNumber(d Device) uint32 { return d.Major<<20 | d.Minor } // the kernel's own encoding
-
-// waitsForPage is true of a thread that waits for readahead or writeback, on any filesystem.
-func waitsForPage(function string) bool {
-	return strings.Contains(function, "folio_") || strings.Contains(function, "_page")
-}
-
-// awaitedConnection returns the connection that a thread waits for, or zero. table is that of its namespace.
-func awaitedConnection(tid int, function string, table Table) Device {
-	if call := systemCall(tid); call != nil {
-		if number, _ := strconv.Atoi(call[0]); number == unix.SYS_FLOCK || number == unix.SYS_FCNTL {
-			return Device{} // it waits for whoever holds a lock
-		}
-		// A descriptor comes first. That of a call to close is gone already.
-		fd, _ := strconv.ParseUint(call[1], 0, 64)
-		id, _ := procfs.MountID(unix.AT_FDCWD, procfs.Path(tid, fmt.Sprint("fdinfo/", fd)))
-		if i := slices.IndexFunc(table, func(m Mount) bool { return m.ID == id && m.IsFUSE() }); i >= 0 {
-			return table[i].Device
-		}
-	}
-	if !waitsForFUSE(function) || !strings.Contains(function, "fuse") && function != "request_wait_answer" {
-		return Device{} // any filesystem has such waits
-	}
-	// A container seldom has more than one connection with a request. The path would tell
-	// more, but reading another process's memory can wait for the same daemon.
-	var only Device
-	for _, m := range table {
-		if !m.IsFUSE() || m.Device == only || !mayHaveRequests(m.Device) {
+	var servers *daemons
+	for device, callers := range findCallers(pids, table, control) {
+		t := all[device]
+		if t == nil {
 			continue
-		} else if only != (Device{}) {
-			return Device{}
 		}
-		only = m.Device
-	}
-	return only
-}
-
-// dropMoving forgets each connection that has answered a caller, or whose daemon has moved data. One that has no
-// request left was not what its threads wait for: that may be a mount which has been detached.
-func (all stalls) dropMoving() {
-	for device, s := range all {
-		moved := !mayHaveRequests(device) || s.daemons.sure && s.daemons.movedData()
-		for tid, sleeps := range s.sleeps {
-			moved = moved || procfs.Sleeps(tid) != sleeps
-		}
-		if moved {
-			delete(all, device)
+		t.callers, t.stalled = callers, slices.ContainsFunc(callers, func(c caller) bool { return c.sure })
+		if t.stalled {
+			if servers == nil {
+				servers = new(findDaemons(pids))
+			}
+			t.daemons = servers.of(device, table)
 		}
 	}
+	return all
 }
 
-func (all stalls) verdicts() map[Device]Report {
-	verdicts := map[Device]Report{}
-	for device, s := range all {
-		verdicts[device] = Report{Health: Hung, Stalled: slices.Sorted(maps.Keys(s.sleeps))}
-		if s.daemons.movedData() {
-			verdicts[device] = Report{
-				Health: Unknown, Reason: "a call on it gets no answer, and a daemon that may be its own is moving data",
+// queueStep is how often requests are counted, since a caller that is answered may ask again at once.
+const queueStep = 5 * time.Millisecond
+
+func (t *traffic) countRequests() {
+	if requests, known := t.control.Waiting(t.device); known {
+		t.shrank, t.most = t.shrank || requests < t.most, max(t.most, requests)
+	}
+}
+
+// checkCallers shows the progress of a queue whose callers ask again at once, and so keep its length.
+// A connection that has no request left was not what its threads wait for: that may be a mount which was detached.
+func (t *traffic) checkCallers() {
+	t.stalled = t.stalled && mayHaveRequests(t.control, t.device) && (!t.daemons.sure || !t.daemons.movedData())
+	for _, c := range t.callers {
+		now := procfs.ReadStatus(c.tid)
+		t.answered = t.answered || c.wasAnswered(now)
+		t.stalled = t.stalled && (!c.sure || now.Sleeps() == c.before.Sleeps())
+	}
+}
+
+// judge corrects the report of the probe, after a watch of that length.
+func (t *traffic) judge(r Report, watched time.Duration) Report {
+	switch probeAnswered := r.Health == Healthy || r.Health == Unknown && r.Errno != 0; {
+	case r.Health == Hung && !t.shrank && t.most > 0:
+	case !probeAnswered || !t.stalled:
+		return r
+	case t.daemons.movedData():
+		return Report{
+			Health: Unknown, Reason: "a call on it gets no answer, and a daemon that may be its own is moving data",
+		}
+	default:
+		// It answers statfs from its memory, so the count of requests shows no progress.
+		r = Report{Health: Hung}
+		for _, c := range t.callers {
+			if c.sure {
+				r.Stalled = append(r.Stalled, c.tid)
 			}
 		}
+		slices.Sort(r.Stalled)
 	}
-	return verdicts
+	if !t.answered {
+		r.Silent = watched
+	}
+	return r
 }

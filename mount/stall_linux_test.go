@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -49,20 +50,59 @@ func TestProbeWatchesTheCallersOfADaemonThatAnswers(t *testing.T) {
 	}
 }
 
-// The caller of a detached mount shows no connection, and the probe's own call makes another look like it.
-func TestProbeSparesTheNeighbourOfADetachedMountThatHangs(t *testing.T) {
+func TestProbeTakesAWaitForALockForNoHang(t *testing.T) {
 	mounttest.Run(t, func(b *mounttest.Box) {
-		detached, neighbour := b.FUSE("bucket", "v"), b.FUSE("bucket", "neighbour")
-		detached.Hang()
-		detached.Block("v/file")
-		b.Must(unix.Unmount(b.Path("v"), unix.MNT_DETACH))
-		neighbour.Sluggish()
-		if err := unix.Mount("fusectl", fusectl.Dir, "fusectl", 0, ""); !errors.Is(err, unix.EBUSY) {
-			b.Must(err)
-		}
-		got, err := mount.Examine(b.Context(), find(b, "neighbour"), 4*time.Second)
+		b.Write("bucket/file", "")
+		daemon := b.FUSE("bucket", "v")
+		b.Hold("exec 3<v/file; flock 3")
+		waiter := b.Start(exec.Command("sh", "-c", "exec 3<v/file; echo; exec flock 3"))
+		daemon.AwaitCaller(waiter.PID)
+		got, err := mount.Examine(b.Context(), find(b, "v"), 2*time.Second)
 		if b.Must(err); got[0].Health != mount.Healthy {
 			b.Errorf("got %+v, want it healthy", got[0])
+		}
+	})
+}
+
+// The caller of a detached mount shows no connection, and the probe's own call makes another look like it.
+func TestProbeSparesTheNeighbourOfADetachedMountThatHangs(t *testing.T) {
+	for name, prepare := range map[string]func(*mounttest.Box){
+		"with fusectl": func(b *mounttest.Box) {
+			if err := unix.Mount("fusectl", fusectl.Dir, "fusectl", 0, ""); !errors.Is(err, unix.EBUSY) {
+				b.Must(err)
+			}
+		},
+		// The old kernel then has no way to count requests.
+		"without": func(b *mounttest.Box) { b.Tmpfs(path.Dir(fusectl.Dir)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			mounttest.Run(t, func(b *mounttest.Box) {
+				detached, neighbour := b.FUSE("bucket", "v"), b.FUSE("bucket", "neighbour")
+				detached.Hang()
+				detached.Block("v/file")
+				b.Must(unix.Unmount(b.Path("v"), unix.MNT_DETACH))
+				neighbour.Sluggish()
+				prepare(b)
+				got, err := mount.Examine(b.Context(), find(b, "neighbour"), 4*time.Second)
+				if b.Must(err); got[0].Health != mount.Healthy {
+					b.Errorf("got %+v, want it healthy", got[0])
+				}
+			})
+		})
+	}
+}
+
+func TestABusyNeighbourDoesNotBreakTheSilence(t *testing.T) {
+	mounttest.Run(t, func(b *mounttest.Box) {
+		hung, neighbour := b.FUSE("bucket", "v"), b.FUSE("bucket", "neighbour")
+		hung.Hang()
+		hung.Block("v/file")
+		neighbour.Sluggish()
+		neighbour.AwaitCaller(b.Start(exec.Command("sh", "-c", "echo; exec stat -f neighbour >/dev/null")).PID)
+		const timeout = 3 * time.Second
+		got, err := mount.Examine(b.Context(), find(b, "v"), timeout)
+		if b.Must(err); got[0].Silent < timeout {
+			b.Errorf("got %+v, want it silent throughout", got[0])
 		}
 	})
 }

@@ -49,7 +49,7 @@ func (r *run) guardAbandon(
 	filesystems mountns.Mounts, goes func(mountns.Mount) bool,
 ) (mounts mountns.Mounts, stuck []int, err error) {
 	for _, m := range filesystems {
-		if _, err := r.guardSharers(m, "the filesystem at "+describeMount(m)); err != nil {
+		if err := r.guardSharers(m, "the filesystem at "+describeMount(m)); err != nil {
 			return nil, nil, err
 		}
 	}

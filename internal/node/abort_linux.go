@@ -29,7 +29,7 @@ func (r *run) abortConnection() error {
 	defer held.Close()
 	connection := held[m.Device]
 
-	callers, err := r.guardConnection(m)
+	err = r.guardConnection(m)
 	if err == nil && connection == nil {
 		err = fmt.Errorf("its connection is not in %s", fusectl.Dir)
 	}
@@ -40,7 +40,7 @@ func (r *run) abortConnection() error {
 		}
 		return r.unlessGone(err)
 	}
-	if hung, err := r.awaitSilence(m, connection, callers); err != nil || !hung {
+	if hung, err := r.awaitSilence(m); err != nil || !hung {
 		return r.unlessGone(err)
 	}
 
@@ -50,7 +50,7 @@ func (r *run) abortConnection() error {
 	} else if now.ID != m.ID {
 		return refusal(true, "%s was mounted anew during the wait", r.Path)
 	}
-	if _, err := r.guardConnection(m); err != nil {
+	if err := r.guardConnection(m); err != nil {
 		return err
 	}
 	if err := connection.Abort(); err != nil {
@@ -91,16 +91,16 @@ func (r *run) probe(m mountns.Mount, timeout time.Duration) (mount.Health, error
 
 func (r *run) mayLose(podUID string) bool { return podUID != "" && slices.Contains(r.PodUIDs, podUID) }
 
-func (r *run) guardConnection(target mountns.Mount) ([]caller, error) {
+func (r *run) guardConnection(target mountns.Mount) error {
 	return r.guardSharers(target, "the connection of "+r.Path)
 }
 
 // guardSharers refuses if failing the calls to target's filesystem would harm anyone but the pods of the plan.
-// what names that filesystem. It returns the processes that use it, or are trying to.
-func (r *run) guardSharers(target mountns.Mount, what string) (callers []caller, err error) {
+// what names that filesystem.
+func (r *run) guardSharers(target mountns.Mount, what string) error {
 	all, err := r.readMounts()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	originals := all.Where(func(m mountns.Mount) bool {
 		if m.Device != target.Device || !m.Ours() {
@@ -120,7 +120,7 @@ func (r *run) guardSharers(target mountns.Mount, what string) (callers []caller,
 				_, onConnection := mounts.WithID(h.MountID)
 				_, throughBeneath := beneath.WithID(h.ThroughID)
 				if h.Use != mount.UseMount && !h.IsWorker() && (onConnection || throughBeneath) {
-					users, callers = append(users, h), append(callers, caller{h.PID, mountns.HasNothingToLose(h)})
+					users = append(users, h)
 				}
 			}
 			return users, err
@@ -140,7 +140,7 @@ func (r *run) guardSharers(target mountns.Mount, what string) (callers []caller,
 	case mountns.LoopDevice:
 		err = refuse("%s has its backing file on %s", harm.Loop, what)
 	}
-	return callers, err
+	return err
 }
 
 // holders refuses if a process that matters could not be inspected.

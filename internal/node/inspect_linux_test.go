@@ -51,6 +51,9 @@ func TestProbesDoNotPileUp(t *testing.T) {
 		connections, err := fusectl.Open(mounted.Device)
 		m.Must(err)
 		defer connections.Close()
+		control, err := fusectl.OpenControl()
+		m.Must(err)
+		defer control.Close()
 		local := m.local.Remembering()
 		expect := func(want mount.Health) {
 			m.Helper()
@@ -64,8 +67,8 @@ func TestProbesDoNotPileUp(t *testing.T) {
 		for range 3 {
 			expect(mount.Hung)
 		}
-		if waiting, err := connections[mounted.Device].Waiting(); err != nil || waiting != 1 {
-			m.Errorf("three looks left %d requests waiting: %v", waiting, err)
+		if waiting, _ := control.Waiting(mounted.Device); waiting != 1 {
+			m.Errorf("three looks left %d requests waiting", waiting)
 		}
 		m.Must(connections[mounted.Device].Abort())
 		m.Eventually("the probe has returned", func() bool { return worker.Stranded() == 0 })

@@ -2,9 +2,7 @@ package node
 
 import (
 	"fmt"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -35,32 +33,11 @@ func describeAll(processes []mount.Process) string {
 	return andmore.Join(names, enough)
 }
 
-// A status is the status file of a process or a thread. It is empty if that has ended.
-type status string
-
-func readStatus(dir string) status {
-	text, _ := os.ReadFile(dir + "/status")
-	return status(text)
-}
-
-func (s status) field(name string) string {
-	_, rest, _ := strings.Cut(string(s), "\n"+name+":")
-	value, _, _ := strings.Cut(rest, "\n")
-	return strings.TrimSpace(value)
-}
-
-// pending returns the signals that have yet to be delivered, as a mask.
-func (s status) pending() uint64 {
-	own, _ := strconv.ParseUint(s.field("SigPnd"), 16, 64)
-	shared, _ := strconv.ParseUint(s.field("ShdPnd"), 16, 64)
-	return own | shared
-}
-
 // isExiting reports whether p is about to let go of all that it holds. One that is
 // exiting has given up its memory, and one that was killed keeps the signal pending.
 func isExiting(p mount.Process) bool {
-	s := readStatus(procfs.Path(p.PID, ""))
-	return p.IsWorker() || s.field("VmSize") == "" || s.pending()&(1<<(unix.SIGKILL-1)) != 0
+	s := procfs.ReadStatus(p.PID)
+	return p.IsWorker() || s.Field("VmSize") == "" || s.Pending()&(1<<(unix.SIGKILL-1)) != 0
 }
 
 // transient reports whether p is worth waiting for. A runtime that starts any container

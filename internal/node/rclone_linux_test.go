@@ -40,9 +40,9 @@ func TestAbortFreesAPodFromHungRclone(t *testing.T) {
 		writer.JoinPod(gonePod)
 		pid := writer.PID
 		m.Eventually("the write waits", func() bool {
-			before := procfs.Sleeps(pid)
+			before := procfs.ReadStatus(pid).Sleeps()
 			time.Sleep(500 * time.Millisecond)
-			return procfs.WaitChannel(pid) == "request_wait_answer" && procfs.Sleeps(pid) == before
+			return procfs.WaitChannel(pid) == "request_wait_answer" && procfs.ReadStatus(pid).Sleeps() == before
 		})
 		m.Must(unix.Kill(pid, unix.SIGKILL))
 

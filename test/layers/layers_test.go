@@ -35,7 +35,7 @@ var layers = [][]string{
 	{"internal/sys/nfsforce", "internal/sys/multipath"},
 	{"internal/sys/mountns"},
 	// These name a device by the public type, and so cannot be used by mount itself.
-	{"internal/sys/blockdev", "internal/sys/cgroups", "internal/sys/fusectl"},
+	{"internal/sys/blockdev", "internal/sys/cgroups"},
 	{"mount"},
 	{"internal/sys"},
 	{"internal/text"},

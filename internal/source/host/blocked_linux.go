@@ -50,8 +50,8 @@ func findBlocked(ctx context.Context, f *files) ([]snapshot.BlockedProcess, erro
 
 // A sleeper is a thread that waits for a server or a daemon.
 type sleeper struct {
-	pid, tid           int
-	filesystem, sleeps string
+	pid, tid, sleeps int
+	filesystem       string
 }
 
 // watchProcesses sends those with a thread that sleeps in a served filesystem for as long as a probe would wait.
@@ -61,7 +61,7 @@ func watchProcesses(pids []int, send func([]snapshot.BlockedProcess)) error {
 		tids, _ := procfs.Threads(pid) // it may have ended
 		for _, tid := range tids {
 			if filesystem := awaitedFilesystem(tid); filesystem != "" {
-				sleepers = append(sleepers, sleeper{pid, tid, filesystem, procfs.Sleeps(tid)})
+				sleepers = append(sleepers, sleeper{pid, tid, procfs.ReadStatus(tid).Sleeps(), filesystem})
 			}
 		}
 	}
@@ -69,7 +69,7 @@ func watchProcesses(pids []int, send func([]snapshot.BlockedProcess)) error {
 	for waited := time.Duration(0); waited < watchdog.Timeout && len(sleepers) > 0; waited += step {
 		send(nil)
 		time.Sleep(step)
-		sleepers = slices.DeleteFunc(sleepers, func(s sleeper) bool { return procfs.Sleeps(s.tid) != s.sleeps })
+		sleepers = slices.DeleteFunc(sleepers, func(s sleeper) bool { return procfs.ReadStatus(s.tid).Sleeps() != s.sleeps })
 	}
 	var blocked []snapshot.BlockedProcess
 	for _, s := range slices.CompactFunc(sleepers, func(a, b sleeper) bool { return a.pid == b.pid }) {

@@ -30,14 +30,11 @@ func (m *Memory) stillWaitedOn() []mount.Device {
 		m.waitedOn = nil
 		return nil
 	}
-	connections, _ := fusectl.Open(m.waitedOn...) // one that cannot be read is probed again
-	defer connections.Close()
+	control, _ := fusectl.OpenControl() // a connection that cannot be read is probed again
+	defer control.Close()
 	m.waitedOn = slices.DeleteFunc(m.waitedOn, func(device mount.Device) bool {
-		if connections[device] == nil {
-			return true
-		}
-		waiting, err := connections[device].Waiting()
-		return err != nil || waiting == 0
+		waiting, _ := control.Waiting(device)
+		return waiting == 0
 	})
 	return slices.Clone(m.waitedOn)
 }

@@ -19,11 +19,13 @@ func TestAConnectionOutlivesItsNumber(t *testing.T) {
 		held, err := fusectl.Open(device)
 		b.Must(err)
 		defer held.Close()
+		control, err := fusectl.OpenControl()
+		b.Must(err)
+		defer control.Close()
 		expectWaiting := func(want int) {
 			b.Eventually("the requests are counted", func() bool {
-				got, err := held[device].Waiting()
-				b.Must(err)
-				return got == want
+				got, known := control.Waiting(device)
+				return known && got == want
 			})
 		}
 		expectWaiting(0)
@@ -34,7 +36,6 @@ func TestAConnectionOutlivesItsNumber(t *testing.T) {
 		b.Eventually("the mount is idle", func() bool { return unix.Unmount(b.Path("v"), 0) == nil })
 
 		b.FUSE("backing", "v") // as a rule, with the same number
-		expectWaiting(0)
 		b.Must(held[device].Abort())
 		b.Must(unix.Statfs(b.Path("v"), new(unix.Statfs_t)))
 	})

@@ -147,6 +147,7 @@ func serve(kind, name, backing string, points []string) error {
 		faulty := &faultyFS{fs.NewNodeFS(root, &fs.Options{}), &fault}
 		server, err := fuse.NewServer(faulty, point, &fuse.MountOptions{
 			DirectMountStrict: true, Name: kind, FsName: name, DisabledCapabilities: fuse.CAP_PASSTHROUGH,
+			EnableLocks: true,
 		})
 		if err != nil {
 			return err

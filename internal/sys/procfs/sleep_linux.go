@@ -18,9 +18,6 @@ func WaitChannel(tid int) string {
 	return function
 }
 
-// Sleeps returns how often a thread has gone to sleep, of which only a change matters. It is "" once it has ended.
-func Sleeps(tid int) string { return Value(tid, "status", "voluntary_ctxt_switches") }
-
 // Value returns what follows "key:" on a line of one of a process's files, or "".
 func Value(pid int, file, key string) string {
 	text, _ := os.ReadFile(Path(pid, file))

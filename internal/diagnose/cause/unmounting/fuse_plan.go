@@ -11,6 +11,8 @@ import (
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/repair/step"
+	"github.com/unmoor/unmoor/internal/sys/fusectl"
+	"github.com/unmoor/unmoor/mount"
 )
 
 // letGo returns the steps that follow once the pods have been stopped or cut loose.
@@ -60,11 +62,13 @@ func planAbort(s *check.Pass, m *snapshot.Mount, c *check.Match) {
 		}
 		tenants, names = []trace.PodOnNode{{}}, []string{"no pod"}
 	}
-	_, connection, _ := strings.Cut(m.Device, ":")
+	var device mount.Device
+	_ = device.UnmarshalText([]byte(m.Device)) // the node wrote it
+	connection := fusectl.Number(device)
 	plan := finding.Plan{step.New(abort, finding.Step{
 		Summary: fmt.Sprintf("On %s, make sure that the daemon of FUSE connection %s is hung and not slow, and abort the connection. "+
 			"Writes that the daemon has not stored are lost. It serves %s.", s.Host.Name, connection, strings.Join(names, ", ")),
-		ByHand: finding.WriteOnNode("1", "/sys/fs/fuse/connections/"+connection+"/abort"),
+		ByHand: finding.WriteOnNode("1", fusectl.Dir+"/"+connection+"/abort"),
 	})}
 	if len(abort.PodUIDs) == 0 {
 		plan = append(plan, all.Release(s, "the connection is still open")...)
