@@ -41,6 +41,35 @@ func fixPod(t *testing.T, k *guest.Cluster, pod *corev1.Pod, code int, words ...
 	}
 }
 
+// A kubelet is costly to emulate, so CI's one boot of it has one case of each repair. The slow tests have the rest.
+func TestFixRepairsPodsOfARealKubelet(t *testing.T) {
+	k := guest.StartCluster(t, guest.Options{})
+	export, failing := k.NFSServer().Export("a"), k.NFSServer()
+	lun := k.LUN(guest.LUNOptions{ReplacementTimeout: time.Second})
+	k.Format(lun.Paths[0].Device, "ext4")
+	k.DiskClaim("aborted", lun.Paths[0].Device)
+	k.NFSClaim("stale", export, "stale", "vers=4.1")
+	stale, aborted := deployLedger(t, k, "stale"), deployLedger(t, k, "aborted")
+	hung := k.NFSPod("hung", failing.Export("b"), "pv", "vers=4.1", guest.DirtyWriter)
+
+	aborted.await("-2")
+	lun.CutOff()
+	stale.goStale(export)()
+	aborted.await("failed")
+	lun.Restore()
+	stale.isRestaged()
+	lun.Paths[0].WaitRunning()
+	aborted.isRestaged()
+
+	failing.CutOff()
+	deleteStuck(t, k, hung)
+	fixPod(t, k, hung, 0)
+
+	k.PowerCut()
+	wantAcknowledged(t, k.ReadFile(export.Dir+"/stale/ledger"), stale.acknowledged)
+	wantAcknowledged(t, ledgerOnLUN(k.Guest, lun), aborted.acknowledged)
+}
+
 func TestSlowFixFreesNFSPodsOfARealKubelet(t *testing.T) {
 	k := guest.StartCluster(t, guest.Options{})
 	server := k.NFSServer()

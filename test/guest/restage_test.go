@@ -68,6 +68,16 @@ func (l *ledger) await(ending string) {
 	})
 }
 
+// goStale removes the ledger's directory from the export. putBack makes a new one, with every write of the old.
+func (l *ledger) goStale(export *guest.Export) (putBack func()) {
+	l.t.Helper()
+	dir := export.Dir + "/" + l.name
+	l.await("-2")
+	l.k.Must(fmt.Sprintf("mkdir %[1]s.new; ln %[1]s/ledger %[1]s.new; rm -r %[1]s", dir))
+	l.await("failed")
+	return func() { l.k.Must(fmt.Sprintf("mv %[1]s.new %[1]s; sync -f %[1]s", dir)) }
+}
+
 func (l *ledger) fix() guest.Result {
 	return l.k.Admin("fix", "deployment/"+l.name, "--allow", "disruptive", "--yes", "--image", guest.HelperImage)
 }
@@ -87,6 +97,9 @@ func (l *ledger) isRestaged() {
 		l.t.Fatalf("fix did not replace the pod of %s", l.name)
 	}
 	l.await("-2")
+	if taints := l.k.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].spec.taints}"); taints != "" {
+		l.t.Errorf("the node is left with %s", taints)
+	}
 }
 
 func wantAcknowledged(t *testing.T, stored string, acknowledged []string) {
@@ -114,13 +127,10 @@ func TestSlowRestageOfStaleNFS(t *testing.T) {
 	ledgers["neighbour"].await("-2")
 	neighbour := ledgers["neighbour"].pod()
 	for _, name := range []string{"v3", "v4"} {
-		l, dir := ledgers[name], export.Dir+"/"+name
-		l.await("-2")
-		// The link keeps every write, and the directory's handle goes stale.
-		k.Must(fmt.Sprintf("mkdir %[1]s.new; ln %[1]s/ledger %[1]s.new; rm -r %[1]s", dir))
-		l.await("failed")
+		l := ledgers[name]
+		putBack := l.goStale(export)
 		l.isNotEvicted("the storage is not back")
-		k.Must(fmt.Sprintf("mv %[1]s.new %[1]s; sync -f %[1]s", dir))
+		putBack()
 		l.isRestaged()
 	}
 	if now := ledgers["neighbour"].pod(); now != neighbour {
@@ -146,9 +156,6 @@ func TestSlowRestageOfAbortedExt4(t *testing.T) {
 	lun.Restore()
 	lun.Paths[0].WaitRunning()
 	l.isRestaged()
-	if taints := k.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].spec.taints}"); taints != "" {
-		t.Errorf("the node is left with %s", taints)
-	}
 	k.PowerCut()
 	wantAcknowledged(t, ledgerOnLUN(k.Guest, lun), l.acknowledged)
 }
