@@ -189,6 +189,13 @@ func TestALostRecordIsRebuiltOrItsMountsReleased(t *testing.T) {
 	}
 	const release = "release-mount"
 	inUse := func(w *tenancy) { w.node.InUse = append(w.node.InUse, w.PVs.Get("", "pvc-1").UniqueName()) }
+	stagingToo := func(w *tenancy) {
+		w.gone()
+		staging := w.host.Mounts[0]
+		staging.Handle, w.host.Mounts[1].Handle = "", ""
+		lost := snapshot.VolumeDir{Point: staging.Point, Mounted: true, VolData: "/record", Damage: snapshot.VolDataMissing}
+		w.host.PodDirs = append(w.host.PodDirs, &snapshot.PodDir{Path: "/k/plugins", Volumes: []snapshot.VolumeDir{lost}})
+	}
 	wantPlans(t, "volume-metadata-lost", lost, map[string]planCase{
 		"running":              {func(*tenancy) {}, does("rebuild-record"), ""},
 		"gone, and remembered": {func(w *tenancy) { w.gone(); inUse(w) }, does("rebuild-record"), ""},
@@ -205,15 +212,10 @@ func TestALostRecordIsRebuiltOrItsMountsReleased(t *testing.T) {
 		}, does(release), ""},
 		"beside another orphan":      {func(w *tenancy) { w.gone(); w.mount(otherUID, "") }, does(release, release), ""},
 		"beside one that still runs": {func(w *tenancy) { w.gone(); w.mount(otherUID, ""); w.host.Mounts[2].InUse = true }, does(release), ""},
-		"the staging record too": {func(w *tenancy) {
-			w.gone()
-			staging := w.host.Mounts[0]
-			staging.Handle, w.host.Mounts[1].Handle = "", ""
-			lost := snapshot.VolumeDir{Point: staging.Point, Mounted: true, VolData: "/record", Damage: snapshot.VolDataMissing}
-			w.host.PodDirs = append(w.host.PodDirs, &snapshot.PodDir{Path: "/k/plugins", Volumes: []snapshot.VolumeDir{lost}})
-		}, does("rebuild-record", release, release, "rebuild-record"), ""},
-		"a process is left": {func(w *tenancy) { w.gone(); w.host.PodDirs[0].Running = true }, nil, "still has a process"},
-		"a static pod":      {func(w *tenancy) { w.pod.Mirrors = ownUID }, nil, "static pod"},
+		"the staging record too":     {stagingToo, does(release, release), ""},
+		"which another pod needs":    {func(w *tenancy) { stagingToo(w); w.neighbour() }, does(release, "rebuild-record"), ""},
+		"a process is left":          {func(w *tenancy) { w.gone(); w.host.PodDirs[0].Running = true }, nil, "still has a process"},
+		"a static pod":               {func(w *tenancy) { w.pod.Mirrors = ownUID }, nil, "static pod"},
 	})
 }
 

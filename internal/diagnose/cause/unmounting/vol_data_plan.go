@@ -140,8 +140,9 @@ func showsInUse(s *check.Pass, staging *snapshot.Mount, chain trace.Chain) bool 
 	return s.Listed[snapshot.KindCSIDriver]
 }
 
-// unstage first writes a staging record that is lost too, since only the pod's mount ties the two to a volume.
-func unstage(s *check.Pass, staging snapshot.Mount, chain trace.Chain) (plan finding.Plan, objection string) {
+// unstage writes no vol_data.json that the staging mount has lost too. Nothing would read it, and the unmount has to be
+// the plan's first change, so that a failed flush is a refusal.
+func unstage(s *check.Pass, staging snapshot.Mount, chain trace.Chain) (_ finding.Plan, objection string) {
 	if !showsInUse(s, &staging, chain) {
 		objection = "Nothing shows that the kubelet has forgotten the staging mount."
 		if s.CSIDrivers.Len() == 0 && !s.Listed[snapshot.KindCSIDriver] {
@@ -149,18 +150,25 @@ func unstage(s *check.Pass, staging snapshot.Mount, chain trace.Chain) (plan fin
 		}
 		return nil, objection
 	}
-	for _, dir := range s.Host.PodDirs {
-		for _, directory := range dir.Volumes {
-			if directory.Point == staging.Point && directory.Damage != "" && chain.PV != nil && chain.PV.CSI {
-				staging.Driver, staging.Handle = chain.PV.Driver, chain.PV.Handle
-				plan = finding.Plan{rebuildStep(s, &staging, directory.VolData, chain.PV)}
-			}
-		}
+	if (staging.Driver == "" || staging.Handle == "") && chain.PV != nil && chain.PV.CSI {
+		staging.Driver, staging.Handle = chain.PV.Driver, chain.PV.Handle
 	}
 	// The mount's own record still names a volume that is deleted, or migrated to CSI.
 	staged := snapshot.PV{Driver: staging.Driver, Handle: staging.Handle}
 	if slices.Contains(s.Nodes.Get("", s.Host.Name).InUse, staged.UniqueName()) {
 		return nil, "The kubelet still lists the volume as in use."
 	}
-	return append(plan, trace.Filesystem{&staging}.Release(s, "")...), planning.StagingWanted(s, &staging)
+	return trace.Filesystem{&staging}.Release(s, ""), planning.StagingWanted(s, &staging)
+}
+
+// goesWithOrphan reports whether the plan for an orphaned pod unmounts the staging mount at point.
+func goesWithOrphan(s *check.Pass, point string) bool {
+	releases := func(planned finding.Step) bool {
+		return step.Is[step.ReleaseMount](planned) && planned.Target.Path == point
+	}
+	return slices.ContainsFunc(s.Host.PodDirs, func(dir *snapshot.PodDir) bool {
+		return dir.UID != "" && slices.ContainsFunc(volDataDamaged(s, dir).Matches, func(c check.Match) bool {
+			return slices.ContainsFunc(c.Plan, releases)
+		})
+	})
 }

@@ -55,6 +55,9 @@ func volDataDamaged(s *check.Pass, dir *snapshot.PodDir) check.Result {
 		if volume.Damage == "" || !volume.Mounted && (len(volume.Strays) > 0 || dir.UID == "") {
 			continue
 		}
+		if dir.UID == "" && goesWithOrphan(s, volume.Point) {
+			continue
+		}
 		// The kubelet makes the directory a moment before vol_data.json.
 		if young, stuck := s.Stuck(volume.Changed); !volume.Mounted && !stuck && !litters(s, dir, volume) {
 			result.Recheck = young.Recheck
