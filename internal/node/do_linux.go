@@ -51,7 +51,9 @@ func (l Local) Do(ctx context.Context, step finding.Step) (Report, error) {
 	var refusal *RefusedError
 	err = job.Run(ctx, request{l, step.Action, step.Risk, step.Target}, silenceLimit, func(m message) {
 		if refusal = cmp.Or(m.Refusal, refusal); m.Report != nil {
-			report = Report{Changed: true, Quarantined: append(report.Quarantined, m.Report.Quarantined...)}
+			report.Changed = report.Changed || m.Report.Changed
+			report.Quarantined = append(report.Quarantined, m.Report.Quarantined...)
+			report.LostWrites = append(report.LostWrites, m.Report.LostWrites...)
 		}
 	})
 	switch {

@@ -35,6 +35,8 @@ type Report struct {
 	Changed bool
 	// Quarantined says where files were put.
 	Quarantined []teardown.Move
+	// LostWrites has the mount points of the disks whose failed flush a lossy step has accepted.
+	LostWrites []string
 }
 
 // A RefusedError means that a step was not safe, and changed nothing.

@@ -50,10 +50,25 @@ func (r *run) releaseMount() error {
 		cgroups.Disown(os.Getpid()) // it may stop a map queueing, and what restores that must outlive a helper pod
 	}
 	// Even with the mount gone: a run that was killed may not have seen its device released.
-	return r.unmount(r.Path, teardown.Options{
+	options := teardown.Options{
 		AllowLossy: r.risk == finding.Lossy && (m.IsFUSE() || onDisk) && len(beneath) == 0,
 		FlushFirst: onDisk && !staysStaged,
-	})
+	}
+	if onDisk { // of a FUSE daemon's cache, nothing shows whether it had any writes
+		options.Progress = r.tellLostWrites()
+	}
+	return r.unmount(r.Path, options)
+}
+
+// tellLostWrites tells the caller at once: the kernel reports a failed write only once, and the unmount may yet fail.
+func (r *run) tellLostWrites() func(teardown.Result) {
+	told := 0
+	return func(result teardown.Result) {
+		if len(result.Forced) > told {
+			r.send(message{Report: &Report{LostWrites: result.Forced[told:]}})
+			told = len(result.Forced)
+		}
+	}
 }
 
 // guardStaging refuses if a pod that runs has the staged files mounted, in its directory or in a container.
@@ -140,8 +155,8 @@ func (r *run) unmount(dir string, options teardown.Options) error {
 	for _, o := range refused.Obstacles {
 		reason, mayPass := explain(o)
 		if o.Reason == teardown.WriteFailed && options.FlushFirst {
-			reason = o.String() + ". The writes that it did not take can be read for as long as it stays mounted. " +
-				"Copy what you need, and then run this fix with --allow lossy, which drops them"
+			reason = o.String() + ". The writes that it did not take are only in the kernel's cache, which may drop them " +
+				"at any time. Copy what you need now, and then run this fix with --allow lossy, which gives them up"
 		}
 		reasons, retryable = append(reasons, reason), retryable && mayPass
 	}
@@ -159,7 +174,7 @@ func explain(o teardown.Obstacle) (reason string, retryable bool) {
 	}
 	switch o.Reason {
 	case teardown.WriteFailed:
-		return reason + ". They can be read for as long as it stays mounted, so copy the data off, and then run: " +
+		return reason + ". The kernel may drop them from its cache at any time, so copy the data off now, and then run: " +
 			invocation.OnNode("unmount", o.Path, "--allow", "lossy"), false
 	case teardown.WriteCache:
 		return reason + ". Once its log shows that it has uploaded everything, run: " +

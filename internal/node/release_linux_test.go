@@ -3,6 +3,7 @@ package node
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -104,6 +105,7 @@ func TestReleaseKeepsWhatADetachedDiskDidNotStore(t *testing.T) {
 		disk := m.BlankExt4("image", staging)
 		m.Bind(staging, podMount)
 		m.Write(podMount+"/unwritten", "the only copy")
+		unpin := m.pin(podMount + "/unwritten")
 		m.detach(disk, "image")
 		for range 2 { // the kernel tells of the failure only once
 			m.refuses(m.step(ReleaseMount, staging), "Copy what you need", "run this fix with --allow lossy")
@@ -112,15 +114,43 @@ func TestReleaseKeepsWhatADetachedDiskDidNotStore(t *testing.T) {
 		if got := m.read(podMount + "/unwritten"); got != "the only copy" {
 			m.Errorf("the file holds %q", got)
 		}
-		for _, p := range []string{staging, podMount} {
-			step := m.step(ReleaseMount, p)
-			step.Risk = finding.Lossy
-			m.does(step)
+		unpin()
+		if lost := m.releaseLossily(staging); !slices.Equal(lost, []string{m.Path(staging)}) {
+			m.Errorf("writes were reported lost at %q", lost)
 		}
+		m.releaseLossily(podMount)
 		if !disk.Free() {
 			m.Error("the disk is still held")
 		}
 	})
+}
+
+// pin keeps a small file in the cache. A page whose write has failed counts as clean, so a machine that is short of
+// memory drops it, and the next read gives EIO.
+func (m *machine) pin(p string) (unpin func()) {
+	f, err := os.Open(m.Path(p))
+	m.Must(err)
+	defer f.Close()
+	page, err := unix.Mmap(int(f.Fd()), 0, 1, unix.PROT_READ, unix.MAP_SHARED|unix.MAP_LOCKED)
+	m.Must(err)
+	return func() { m.Must(unix.Munmap(page)) }
+}
+
+func TestALossyReleaseOfAWorkingDiskReportsNoLoss(t *testing.T) {
+	onMachine(t, func(m *machine) {
+		m.BlankExt4("image", staging)
+		m.Write(staging+"/unwritten", "the only copy")
+		if lost := m.releaseLossily(staging); lost != nil {
+			m.Errorf("writes were reported lost at %q", lost)
+		}
+	})
+}
+
+func (m *machine) releaseLossily(p string) (lostWrites []string) {
+	m.Helper()
+	step := m.step(ReleaseMount, p)
+	step.Risk = finding.Lossy
+	return m.does(step).LostWrites
 }
 
 func TestReleaseLeftovers(t *testing.T) {

@@ -133,6 +133,9 @@ func (r *reconciler) conclude(
 	for _, move := range outcome.Quarantined {
 		reason = append(reason, fmt.Sprintf("What was at %s is in %s, on %s.", move.From, move.To, move.Node))
 	}
+	for _, loss := range outcome.LostWrites {
+		reason = append(reason, loss.String())
+	}
 	ending := repair.Denial{
 		Reason: endings[outcome.Result], Message: strings.Join(strings.Fields(strings.Join(reason, " ")), " "),
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,6 +34,7 @@ type planRun struct {
 	changed, skipped bool
 	kept             string
 	quarantined      []Move
+	lostWrites       []Loss
 }
 
 func (r *planRun) underLock(ctx context.Context, plan finding.Plan) Outcome {
@@ -268,6 +270,11 @@ func (r *planRun) add(planned finding.Step, result step.Result) {
 	r.changed = r.changed || result.Changed
 	for _, move := range result.Quarantined {
 		r.quarantined = append(r.quarantined, Move{planned.Target.Node.Name, move.From, move.To})
+	}
+	for _, point := range result.LostWrites {
+		if loss := (Loss{planned.Target.Node.Name, point}); !slices.Contains(r.lostWrites, loss) {
+			r.lostWrites = append(r.lostWrites, loss)
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package repair
 
 import (
+	"fmt"
+
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
@@ -34,6 +36,8 @@ type Outcome struct {
 	Kept string `json:"kept,omitempty"`
 	// Quarantined says where files were put.
 	Quarantined []Move `json:"quarantined,omitempty"`
+	// LostWrites lists the mounts whose disk failed the flush before a lossy unmount.
+	LostWrites []Loss `json:"lostWrites,omitempty"`
 	// Next are the commands that carry on from here.
 	Next []string `json:"next,omitempty"`
 }
@@ -43,4 +47,15 @@ type Move struct {
 	Node string `json:"node"`
 	From string `json:"from"`
 	To   string `json:"to"`
+}
+
+// Loss is a mount point on a node, whose disk did not take every write.
+type Loss struct {
+	Node string `json:"node"`
+	Path string `json:"path"`
+}
+
+func (l Loss) String() string {
+	return fmt.Sprintf("The disk at %s, on %s, failed its flush. The writes that it did not take are lost.",
+		l.Path, l.Node)
 }

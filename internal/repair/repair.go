@@ -96,6 +96,7 @@ func (r *Runner) Apply(ctx context.Context, f finding.Finding) Outcome {
 	}
 	// The text of drivers, webhooks and fence checks has been through no snapshot.
 	outcome.Reason = safetext.Redact(outcome.Reason)
-	outcome.Cause, outcome.Subject, outcome.Kept, outcome.Quarantined = f.Cause, f.Subject, run.kept, run.quarantined
+	outcome.Cause, outcome.Subject, outcome.Kept = f.Cause, f.Subject, run.kept
+	outcome.Quarantined, outcome.LostWrites = run.quarantined, run.lostWrites
 	return outcome
 }

@@ -87,6 +87,9 @@ func (p *Printer) Outcome(o repair.Outcome) {
 	for _, move := range o.Quarantined {
 		p.paragraph(label(wary, "kept"), margin, plain, fmt.Sprintf("What was at %s is in %s, on %s.", move.From, move.To, move.Node))
 	}
+	for _, loss := range o.LostWrites {
+		p.paragraph(label(bad, "lost"), margin, plain, loss.String())
+	}
 	prefix := label(strong, "next")
 	for _, command := range o.Next {
 		p.command(prefix, command)

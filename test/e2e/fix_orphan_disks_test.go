@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
+	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/sys/kubelet"
 	"github.com/unmoor/unmoor/test/lab"
 )
@@ -22,13 +23,26 @@ func releasesOrphanedDisks(t *testing.T, cluster *lab.Cluster) {
 	unwritten := newStuckMount(t, cluster, apps[0], "node/"+lab.NodeA)
 	rbd := newStuckMount(t, cluster, apps[1], "node/"+lab.NodeA)
 
+	stagingVolData := unwritten.Home().DiskPath(path.Join(unwritten.stagingDir(), kubelet.VolDataFile))
+	must(t, os.Remove(stagingVolData))
+
 	mounted := unwritten.mountsOfVolume()
-	rbd.refuses("--yes").says("would leave the RBD image mapped", "--allow lossy")
+	refusal := rbd.refuses("--yes", "-o", "json")
+	refusal.says("would leave the RBD image mapped", "run this fix with --allow lossy")
+	for _, outcome := range refusal.document().Repairs {
+		if outcome.Result != repair.Refused {
+			t.Errorf("a repair ended as %s: %s", outcome.Result, outcome.Reason)
+		}
+	}
+	if _, err := os.Stat(stagingVolData); err == nil {
+		t.Error("the refusal came after the staging mount's vol_data.json was written")
+	}
 	if left := unwritten.mountsOfVolume(); len(left) != 2 || !slices.Equal(left, mounted) {
 		t.Fatalf("the refusal left %q of %q", left, mounted)
 	}
 	rbd.followAdviceToUnstage()
-	unwritten.fix(0, "--yes", "--allow", "lossy").says("Writes that the disk does not take are lost")
+	unwritten.fix(0, "--yes", "--allow", "lossy").says("Writes that the disk does not take are lost",
+		"globalmount, on "+lab.NodeA+", failed its flush")
 	unwritten.wantBack("MountReleased on Node")
 	if left := unwritten.mountsOfVolume(); left != nil {
 		t.Errorf("the disk is still mounted at %q", left)

@@ -41,7 +41,7 @@ func lockPodDir(file string) Lock {
 func (e *Env) onNode(ctx context.Context, planned finding.Step) (Result, error) {
 	planned.Op = nil // a node goes by Action and Target, and a helper pod is sent the step with gob
 	report, err := e.Nodes.Do(ctx, planned)
-	result := Result{Changed: report.Changed, Quarantined: report.Quarantined}
+	result := Result{Changed: report.Changed, Quarantined: report.Quarantined, LostWrites: report.LostWrites}
 	refused, isRefusal := errors.AsType[*node.RefusedError](err)
 	switch last := len(report.Quarantined) - 1; {
 	case isRefusal && refused.Retryable:

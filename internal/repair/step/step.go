@@ -158,7 +158,7 @@ type Attempt struct {
 	HasRollback, Repeated bool
 }
 
-// Result is how an Act or a Verify ended. Changed, Kept and Quarantined count even beside an error.
+// Result is how an Act or a Verify ended. Changed, Kept, Quarantined and LostWrites count even beside an error.
 type Result struct {
 	Status Status
 	// Reason explains any status but OK and AlreadyDone.
@@ -167,6 +167,8 @@ type Result struct {
 	// Kept says what was left in place that a person should know of.
 	Kept        string
 	Quarantined []teardown.Move
+	// LostWrites has the mount points of the disks that failed their flush.
+	LostWrites []string
 	// Event, if set, takes the place of [Spec.Event], with Reason for its message.
 	Event string
 }
