@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/unmoor/unmoor/internal/sys/fusectl"
 	"github.com/unmoor/unmoor/internal/sys/procfs"
@@ -24,6 +25,8 @@ type daemon struct {
 type daemons struct {
 	all  []daemon
 	sure bool
+	// unseen is true if a process could not be inspected, and may be another.
+	unseen bool
 }
 
 func findDaemons(pids []int) daemons {
@@ -31,7 +34,7 @@ func findDaemons(pids []int) daemons {
 	for _, pid := range pids {
 		d, serves := daemon{pid: pid}, false
 		// A process that cannot be inspected shows no progress.
-		_ = procfs.WalkOpenFiles(pid, func(link procfs.Link) error {
+		err := procfs.WalkOpenFiles(pid, func(link procfs.Link) error {
 			if link.Kind == procfs.Descriptor && strings.HasSuffix(target(link), "/dev/fuse") {
 				serves = true
 				if number := procfs.Value(link.TID, "fdinfo/"+path.Base(link.Name), "fuse_connection"); number != "" {
@@ -40,6 +43,7 @@ func findDaemons(pids []int) daemons {
 			}
 			return nil
 		})
+		found.unseen = found.unseen || err != nil
 		if serves {
 			d.arguments, d.transferred = arguments(pid), transferred(pid)
 			found.all = append(found.all, d)
@@ -68,9 +72,24 @@ func (d daemons) of(connection Device, table Table) daemons {
 		}
 	}
 	if len(own) > 0 {
-		return daemons{own, true}
+		return daemons{all: own, sure: true}
 	}
-	return daemons{unknown, false}
+	return daemons{all: unknown}
+}
+
+// notRunFor returns for how long no process that can answer on a connection has run. A blocked request, however old,
+// would not show as much. Arguments are no proof of who serves what, so only the kernel's word leaves a daemon out.
+func (d daemons) notRunFor(connection Device) time.Duration {
+	var spans []time.Duration
+	for _, one := range d.all {
+		if len(one.connections) == 0 || slices.Contains(one.connections, fusectl.Number(connection)) {
+			spans = append(spans, procfs.NotRunFor(one.pid))
+		}
+	}
+	if len(spans) == 0 || d.unseen {
+		return 0
+	}
+	return slices.Min(spans)
 }
 
 // movedData reports whether any of them has read or written more than logs and

@@ -67,7 +67,25 @@ func Probe(ctx context.Context, mounts []Mount, timeout time.Duration) ([]Health
 // A probe that a FUSE daemon has read but does not answer keeps that mount busy, so
 // try to unmount first, and call [Holders] first.
 func Examine(ctx context.Context, mounts []Mount, timeout time.Duration) ([]Report, error) {
-	return probe(ctx, mounts, timeout)
+	var reports []Report
+	err := probe(ctx, mounts, probeOptions{Timeout: timeout}, func(m probeMessage) { reports = m.Reports })
+	if err != nil {
+		return nil, err
+	}
+	return reports, nil
+}
+
+type probeOptions struct {
+	Timeout time.Duration
+	// Watch keeps the worker running after its reports, for as long as a FUSE connection is silent.
+	Watch   bool
+	LongAgo time.Duration
+}
+
+// A probeMessage is empty for as long as the worker waits, and only one has the reports.
+type probeMessage struct {
+	Reports []Report
+	Silent  map[Device]Report
 }
 
 // A Process is a process, and the container that its cgroup places it in.

@@ -20,7 +20,7 @@ const workerGrace = 5 * time.Second
 
 type probeRequest struct {
 	Targets []probeTarget
-	Timeout time.Duration
+	Options probeOptions
 }
 
 // A probeTarget is as much of a mount as the worker needs.
@@ -34,27 +34,25 @@ func targetOf(m Mount) probeTarget { return probeTarget{m.ID, m.Point, m.Type, m
 
 func (t probeTarget) kind() Mount { return Mount{Type: t.Type} }
 
-// The worker sends empty messages for as long as it waits.
-var probeJob = worker.Job[probeRequest, []Report]{Name: "probe", Work: probeAll}
+var probeJob = worker.Job[probeRequest, probeMessage]{Name: "probe", Work: probeAll}
 
 func init() { probeJob.Serve() }
 
-func probe(ctx context.Context, mounts []Mount, timeout time.Duration) ([]Report, error) {
-	if timeout <= 0 {
-		return nil, fmt.Errorf("probe mounts: the timeout must be positive, not %v", timeout)
+func probe(ctx context.Context, mounts []Mount, options probeOptions, receive func(probeMessage)) error {
+	if options.Timeout <= 0 {
+		return fmt.Errorf("probe mounts: the timeout must be positive, not %v", options.Timeout)
 	}
 	if len(mounts) == 0 {
-		return nil, nil
+		return nil
 	}
-	req := probeRequest{make([]probeTarget, len(mounts)), timeout}
+	req := probeRequest{make([]probeTarget, len(mounts)), options}
 	for i, m := range mounts {
 		req.Targets[i] = targetOf(m)
 	}
-	var reports []Report
-	if err := probeJob.Run(ctx, req, timeout+workerGrace, func(r []Report) { reports = r }); err != nil {
-		return nil, fmt.Errorf("probe mounts: %w", err)
+	if err := probeJob.Run(ctx, req, options.Timeout+workerGrace, receive); err != nil {
+		return fmt.Errorf("probe mounts: %w", err)
 	}
-	return reports, nil
+	return nil
 }
 
 // An inquiry is the probe of one mount.
@@ -94,7 +92,7 @@ type answer struct {
 	report Report
 }
 
-func probeAll(req probeRequest, send func([]Report)) error {
+func probeAll(req probeRequest, send func(probeMessage)) error {
 	table, err := Read(context.Background())
 	if err != nil {
 		return err
@@ -118,13 +116,22 @@ func probeAll(req probeRequest, send func([]Report)) error {
 
 	done := beginAll(len(asked), func(i int) { p.finish(asked[i]) })
 	w := newWait(table, req.Targets, asked, done)
-	w.until(req.Timeout, func() { send(nil) })
+	w.until(req.Options.Timeout, func() { send(probeMessage{}) })
 	reports := w.reports()
 	// A call that is stuck keeps its own mount. The descriptors would keep every mount until the last call is answered.
 	for _, q := range asked {
 		q.closeRoot()
 	}
-	send(reports)
+	// A call that is stuck on anything but FUSE ends with this worker, and must not keep its mount any longer.
+	stuck := func(q *inquiry) bool { return q.report().Health == Hung && !q.kind().IsFUSE() }
+	if !req.Options.Watch || slices.ContainsFunc(asked, stuck) {
+		send(probeMessage{Reports: reports})
+		return nil
+	}
+	w.goOn(req.Options.LongAgo, func(silent map[Device]Report) {
+		send(probeMessage{reports, silent})
+		reports = nil
+	})
 	return nil
 }
 

@@ -23,6 +23,9 @@ type traffic struct {
 	answered, shrank bool
 	// most is the highest count of requests so far.
 	most int
+	// notRun is for how long its daemon was last found not to have run, and ran is true once it may have.
+	notRun time.Duration
+	ran    bool
 }
 
 // watchTraffic finds the callers of each FUSE connection among the targets.
@@ -77,6 +80,23 @@ func (t *traffic) checkCallers() {
 		now := procfs.ReadStatus(c.tid)
 		t.answered = t.answered || c.wasAnswered(now)
 		t.stalled = t.stalled && (!c.sure || now.Sleeps() == c.before.Sleeps())
+	}
+}
+
+// checkDaemon starts afresh if calls have ended though the daemon has not run since the probe began.
+// Those were withdrawn, as another run's probe is, and not answered.
+func (t *traffic) checkDaemon(all daemons, began time.Time) {
+	if t.ran || t.notRun > 0 && !t.answered && !t.shrank {
+		return
+	}
+	if t.notRun = all.notRunFor(t.device); t.notRun < time.Since(began) {
+		t.notRun, t.ran = 0, true
+		return
+	}
+	t.answered, t.shrank = false, false
+	t.most, _ = t.control.Waiting(t.device)
+	for i, c := range t.callers {
+		t.callers[i].before = procfs.ReadStatus(c.tid)
 	}
 }
 

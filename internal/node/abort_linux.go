@@ -12,8 +12,6 @@ import (
 	"github.com/unmoor/unmoor/mount"
 )
 
-const defaultHungAfter = 12 * time.Second
-
 // AbortConnection ends the connection of a hung FUSE mount.
 var AbortConnection = declare("abort-connection", (*run).atMountPoint, (*run).abortConnection)
 

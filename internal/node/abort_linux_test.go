@@ -130,10 +130,48 @@ func TestAbortRefusesASlowDaemon(t *testing.T) {
 	})
 }
 
+func TestAbortGoesOnFromTheInspectionsWatch(t *testing.T) {
+	for name, c := range map[string]struct {
+		hungAfter time.Duration
+		// meanwhile follows an inspection that found the mount hung.
+		meanwhile func(*mounttest.Daemon)
+		refusal   string
+	}{
+		"it stays silent": {hungAfter: 5 * time.Second, meanwhile: func(*mounttest.Daemon) {}},
+		"it answers before the time is up": {time.Minute, func(d *mounttest.Daemon) {
+			time.AfterFunc(2*time.Second, d.Continue)
+		}, "is not hung"},
+		// The silence was long enough, and has ended. Its next answer takes longer than a last look.
+		"it has come back, and is slow": {3 * time.Second, func(d *mounttest.Daemon) {
+			d.Continue()
+			time.Sleep(3 * time.Second)
+		}, "is not hung"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onMachine(t, func(m *machine) {
+				daemon, step := m.stagedFUSE()
+				daemon.Sluggish()
+				daemon.Stop()
+				m.local.HungAfter = c.hungAfter
+				m.local = m.local.Watching()
+				_, err := m.local.Inspect(m.Context(), "node-a", nil)
+				m.Must(err)
+				if c.meanwhile(daemon); c.refusal != "" {
+					m.refuses(step, c.refusal)
+					return
+				}
+				if owed := m.local.silenceOwed(m.Context(), step.Target.Device); owed != lastLook {
+					m.Errorf("the abort would time another %v", owed)
+				}
+				m.aborts(step)
+			})
+		})
+	}
+}
+
 // In both, the daemon's two seconds over each request outlast the wait.
 func TestAbortRefusesADaemonThatWorksThroughAQueue(t *testing.T) {
 	for name, script := range map[string]string{
-		// By a symlink, these are not found among the callers.
 		"that shrinks":          "for i in $(seq 60); do stat -f link/ >/dev/null & sleep 0.3; done",
 		"that keeps its length": "for i in $(seq 8); do stat -f $(yes " + podMount + " | head -n 30) >/dev/null & sleep 0.25; done",
 	} {

@@ -47,6 +47,9 @@ func (l Local) Do(ctx context.Context, step finding.Step) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	if step.Action == AbortConnection {
+		l.HungAfter = l.silenceOwed(ctx, step.Target.Device)
+	}
 	var report Report
 	var refusal *RefusedError
 	err = job.Run(ctx, request{l, step.Action, step.Risk, step.Target}, silenceLimit, func(m message) {

@@ -10,7 +10,7 @@ import (
 
 // Inspect implements [Access].
 func (l Local) Inspect(ctx context.Context, name string, volumes []device.Volume) (State, error) {
-	seen, err := host.Read(ctx, host.Options{Roots: l.Roots, Memory: l.memory})
+	seen, err := host.Read(ctx, host.Options{Roots: l.Roots, Memory: l.memory, Watcher: l.watcher})
 	if err != nil {
 		return State{}, err
 	}

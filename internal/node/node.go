@@ -4,6 +4,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/host"
+	"github.com/unmoor/unmoor/mount"
 	"github.com/unmoor/unmoor/teardown"
 )
 
@@ -48,6 +50,8 @@ type RefusedError struct {
 
 func (e *RefusedError) Error() string { return e.Reason }
 
+const defaultHungAfter = 12 * time.Second
+
 // Local is the machine that this program runs on, whatever name it is asked for.
 type Local struct {
 	// Roots are the kubelet's directories. Without any, they are searched for.
@@ -58,12 +62,20 @@ type Local struct {
 	// before its calls are failed. The default is 12 s.
 	HungAfter time.Duration
 
-	memory *host.Memory
+	memory  *host.Memory
+	watcher *mount.Watcher
 }
 
 // Remembering returns a Local whose repeated looks do not each leave a probe on a hung mount.
 func (l Local) Remembering() Local {
 	l.memory = new(host.Memory)
+	return l
+}
+
+// Watching returns a Local for one repair. A hung FUSE daemon's silence then counts from the first inspection that
+// met it, or from when the daemon last ran, if that was five times HungAfter ago.
+func (l Local) Watching() Local {
+	l.watcher = &mount.Watcher{LongAgo: 5 * cmp.Or(l.HungAfter, defaultHungAfter)}
 	return l
 }
 

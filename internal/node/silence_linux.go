@@ -1,9 +1,27 @@
 package node
 
 import (
+	"context"
+	"time"
+
 	"github.com/unmoor/unmoor/internal/sys/mountns"
 	"github.com/unmoor/unmoor/mount"
 )
+
+// lastLook shows that the mount which is about to be aborted is the one that was watched, and is still hung.
+const lastLook = 500 * time.Millisecond
+
+// silenceOwed returns how long the abort's own probe must go unanswered. If an inspection
+// has been watching the connection, it first waits until that has seen all of HungAfter.
+func (l Local) silenceOwed(ctx context.Context, device string) time.Duration {
+	var connection mount.Device
+	if l.watcher != nil && connection.UnmarshalText([]byte(device)) == nil {
+		if _, silent := l.watcher.AwaitSilence(ctx, connection, l.HungAfter); silent {
+			return lastLook
+		}
+	}
+	return l.HungAfter
+}
 
 // awaitSilence tells a hung daemon from a slow one, for which it refuses.
 // With neither hung nor an error, the connection has died by itself.

@@ -24,9 +24,14 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := settleOnNode(appName); err != nil {
 		return err
 	}
+	local := node.Local{}.Watching()
 	s := &server{
-		access: func(quarantine string) node.Access { return node.Local{Quarantine: quarantine} },
-		idle:   DisownWorkers,
+		access: func(quarantine string) node.Access {
+			own := local
+			own.Quarantine = quarantine
+			return own
+		},
+		idle: DisownWorkers,
 	}
 	return s.serve(ctx, in, out)
 }

@@ -42,9 +42,9 @@ func subjectOf(m volumeMount) subject {
 }
 
 // probe returns a verdict on each volume's mount.
-func probe(ctx context.Context, found []volumeMount, memory *Memory) (map[subject]verdict, error) {
+func probe(ctx context.Context, found []volumeMount, options Options) (map[subject]verdict, error) {
 	verdicts := map[subject]verdict{}
-	waitedOn := memory.stillWaitedOn()
+	waitedOn := options.Memory.stillWaitedOn()
 	disks := diskStates{ext4: ext4.NewReader(), known: map[mount.Device]diskState{}}
 	const triesEach = 3 // a mount may be hidden
 	tries := map[subject]int{}
@@ -65,11 +65,15 @@ func probe(ctx context.Context, found []volumeMount, memory *Memory) (map[subjec
 			asked, mounts = append(asked, m), append(mounts, m.Mount)
 		}
 	}
-	reports, err := mount.Examine(ctx, mounts, watchdog.Timeout)
+	examine := mount.Examine
+	if options.Watcher != nil {
+		examine = options.Watcher.Examine
+	}
+	reports, err := examine(ctx, mounts, watchdog.Timeout)
 	for i, report := range reports {
 		m := asked[i]
 		if report.Health == mount.Hung && m.IsFUSE() && len(report.Stalled) == 0 {
-			memory.note(m.Device)
+			options.Memory.note(m.Device)
 		}
 		if earlier, judged := verdicts[subjectOf(m)]; judged && (earlier.Health != mount.Unknown || earlier.Errno != 0) {
 			continue

@@ -15,6 +15,8 @@ type Options struct {
 	Roots []string
 	// Memory is for a caller that looks again and again. It may be nil.
 	Memory *Memory
+	// Watcher is for a caller that may go on to abort a hung FUSE connection. It may be nil.
+	Watcher *mount.Watcher
 }
 
 // Memory keeps probes from piling up. One that a hung FUSE daemon has read can never be

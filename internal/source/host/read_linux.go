@@ -49,7 +49,7 @@ func Read(ctx context.Context, options Options) (*snapshot.Snapshot, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		health, err = probe(groupCtx, found, options.Memory)
+		health, err = probe(groupCtx, found, options)
 		return err
 	})
 	var disksErr error

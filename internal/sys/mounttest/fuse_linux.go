@@ -93,6 +93,9 @@ func (d *Daemon) Recover() { d.tell("") }
 // HangLookups is Hang for the lookup of names alone.
 func (d *Daemon) HangLookups() { d.tell("hang-lookups") }
 
+// HangStatfs is Hang for statfs alone.
+func (d *Daemon) HangStatfs() { d.tell("hang-statfs") }
+
 // Block starts a process that looks p up, and returns once it waits for the daemon.
 func (d *Daemon) Block(p string) {
 	b := d.box
@@ -190,6 +193,9 @@ func (f *faultyFS) GetAttr(cancel <-chan struct{}, in *fuse.GetAttrIn, out *fuse
 
 func (f *faultyFS) StatFs(cancel <-chan struct{}, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
 	f.gate()
+	if f.fault.Load() == "hang-statfs" {
+		select {}
+	}
 	if f.fault.Load() == "sluggish" {
 		time.Sleep(statfsDelay)
 	}

@@ -47,22 +47,26 @@ func Blocked(pid int) bool {
 func Started(pid int) string { return readStat(pid).started }
 
 type threadStat struct {
-	alive, blocked, exiting, killed bool
-	started                         string
+	alive, running, blocked, exiting, killed bool
+	started                                  string
+	// cpu is where it last ran.
+	cpu int
 }
 
 func readStat(tid int) threadStat {
-	const stateField, flagsField, startField, pendingField = 0, 6, 19, 28 // counted from after the name
-	const exitingFlag = 0x4                                               // PF_EXITING
+	const stateField, flagsField, startField, pendingField, cpuField = 0, 6, 19, 28, 36 // counted from after the name
+	const exitingFlag = 0x4                                                             // PF_EXITING
 	data, _ := os.ReadFile(Path(tid, "stat"))
 	fields := strings.Fields(string(data[strings.LastIndexByte(string(data), ')')+1:]))
-	if len(fields) <= pendingField {
+	if len(fields) <= cpuField {
 		return threadStat{}
 	}
 	flags, _ := strconv.ParseUint(fields[flagsField], 10, 64)
 	// The kernel turns any fatal signal into a SIGKILL for each thread.
 	pending, _ := strconv.ParseUint(fields[pendingField], 10, 64)
+	cpu, _ := strconv.Atoi(fields[cpuField])
 	return threadStat{
+		running: fields[stateField] == "R", cpu: cpu,
 		alive: !strings.ContainsAny(fields[stateField], "ZX"), blocked: fields[stateField] == "D",
 		exiting: flags&exitingFlag != 0, killed: pending&(1<<(unix.SIGKILL-1)) != 0, started: fields[startField],
 	}
