@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -61,7 +62,12 @@ type Cluster struct {
 	authority *pki.Authority
 	control   *machine.Machine
 	server    string // the API server's URL on the host
-	daemons   []machine.Daemon
+	images    string // the archive of the built-in ones
+
+	mu      sync.Mutex // guards what AddNode changes
+	daemons []machine.Daemon
+	every   []*Node
+	added   int
 
 	etcd, apiServer machine.Daemon
 
@@ -132,7 +138,7 @@ func (c *Cluster) Close() error { return c.close() }
 
 // Node returns the node of that name, and panics if there is none.
 func (c *Cluster) Node(name string) *Node {
-	for _, node := range c.Nodes {
+	for _, node := range c.everyNode() {
 		if node.Name == name {
 			return node
 		}
@@ -174,13 +180,20 @@ func (c *Cluster) newMachine(name string) *machine.Machine {
 
 func (c *Cluster) newDaemon(on *machine.Machine, name string, argv ...string) machine.Daemon {
 	daemon := machine.Daemon{Machine: on, Name: name, Argv: argv}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.daemons = append(c.daemons, daemon)
 	return daemon
 }
 
-func (c *Cluster) startNodes(ctx context.Context) error {
-	images, err := c.writeImages(ctx, nil)
-	if err != nil {
+func (c *Cluster) allDaemons() []machine.Daemon {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.daemons)
+}
+
+func (c *Cluster) startNodes(ctx context.Context) (err error) {
+	if c.images, err = c.writeImages(ctx, nil); err != nil {
 		return err
 	}
 	for i, name := range []string{NodeA, NodeB} {
@@ -195,12 +208,7 @@ func (c *Cluster) startNodes(ctx context.Context) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, node := range c.Nodes {
-		group.Go(func() error {
-			if err := node.PowerOn(ctx); err != nil {
-				return err
-			}
-			return node.importImage(ctx, images)
-		})
+		group.Go(func() error { return node.join(ctx) })
 	}
 	group.Go(func() error { return c.waitForNamespace(ctx, metav1.NamespaceDefault) })
 	return group.Wait()

@@ -109,7 +109,8 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 
 // RestartControllerManager kills the controller manager and starts it again. It does not wait for its controllers.
 func (c *Cluster) RestartControllerManager(ctx context.Context) error {
-	daemon := c.daemons[slices.IndexFunc(c.daemons, func(d machine.Daemon) bool { return d.Name == controllerManager })]
+	daemons := c.allDaemons()
+	daemon := daemons[slices.IndexFunc(daemons, func(d machine.Daemon) bool { return d.Name == controllerManager })]
 	if err := daemon.Stop(ctx); err != nil {
 		return err
 	}

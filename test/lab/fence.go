@@ -43,7 +43,7 @@ func (c *Cluster) answerFence(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if slices.ContainsFunc(c.Nodes, func(n *Node) bool { return n.Name == answer.Node && !n.On() }) {
+	if slices.ContainsFunc(c.everyNode(), func(n *Node) bool { return n.Name == answer.Node && !n.On() }) {
 		answer.State = fence.StateOff
 	}
 	_ = json.NewEncoder(w).Encode(answer) // the asker has gone

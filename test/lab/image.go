@@ -19,7 +19,7 @@ import (
 	"github.com/unmoor/unmoor/test/lab/internal/machine"
 )
 
-// Two busybox images are on every node. They differ only in $VERSION, which is
+// Two busybox images are on each of [Cluster.Nodes]. They differ only in $VERSION, which is
 // "v1" or "v2". There is no registry to pull any other from.
 const (
 	ImageV1 = "localhost/app:v1"
@@ -28,17 +28,18 @@ const (
 	pauseImage = "localhost/pause:lab"
 )
 
-// ImportImage loads an image archive, in Docker or OCI form, on every node.
+// ImportImage loads an image archive, in Docker or OCI form, on each of [Cluster.Nodes].
 func (c *Cluster) ImportImage(ctx context.Context, archive string) error {
 	for _, node := range c.Nodes {
-		if err := node.importImage(ctx, archive); err != nil {
+		if err := node.ImportImage(ctx, archive); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (n *Node) importImage(ctx context.Context, archive string) error {
+// ImportImage loads an image archive on this node.
+func (n *Node) ImportImage(ctx context.Context, archive string) error {
 	file, err := os.Open(archive)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ import (
 // LogFiles returns the path of every component's log. All are under Dir.
 func (c *Cluster) LogFiles() []string {
 	paths := []string{c.path(attacherLog)}
-	for _, daemon := range c.daemons {
+	for _, daemon := range c.allDaemons() {
 		paths = append(paths, daemon.Log())
 	}
 	return paths

@@ -54,7 +54,7 @@ options.SystemdCgroup = %t
 )
 
 // newNode writes a node's configuration. The node is off.
-func (c *Cluster) newNode(name string, number int) (*Node, error) {
+func (c *Cluster) newNode(name string, number int, kubeletFlags ...string) (*Node, error) {
 	n := &Node{Name: name, cluster: c, number: number, machine: c.newMachine(name)}
 	// containerd reloads its network whenever a file in this directory changes, so no log may be there.
 	config := filepath.Join(n.machine.Dir, "config")
@@ -64,10 +64,15 @@ func (c *Cluster) newNode(name string, number int) (*Node, error) {
 	}
 	file := func(name string) string { return filepath.Join(config, name) }
 	n.containerd = c.newDaemon(n.machine, "containerd", "containerd", "--config="+file("containerd.toml"))
-	n.kubelet = c.newDaemon(n.machine, "kubelet", "kubelet",
-		"--config="+file("kubelet.yaml"), "--kubeconfig="+file("kubelet.kubeconfig"), "--node-ip="+n.address(), "--v=2")
+	n.kubelet = c.newDaemon(n.machine, "kubelet", append([]string{
+		"kubelet", "--config=" + file("kubelet.yaml"), "--kubeconfig=" + file("kubelet.kubeconfig"),
+		"--node-ip=" + n.address(), "--v=2",
+	}, kubeletFlags...)...)
 	plugin := append([]string{n.machine.Program}, helper.Args(driver.Plugin.Name, name, c.Dir)...)
 	n.plugin = c.newDaemon(n.machine, "driver", plugin...)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.every = append(c.every, n)
 	return n, nil
 }
 

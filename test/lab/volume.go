@@ -23,7 +23,8 @@ import (
 
 // The CSI drivers. DiskDriver's disks have no identity. EBSDriver's look like
 // those of Amazon's driver on a Nitro instance, and GCEDriver's like Google's
-// on SCSI. AzureDriver's have no identity. FUSE volumes are not attached.
+// on SCSI. AzureDriver's are known only by their LUNs.
+// FUSE volumes are not attached.
 const (
 	DiskDriver  = driver.DiskDriver
 	EBSDriver   = driver.EBSDriver
@@ -110,7 +111,7 @@ func (c *Cluster) startStorage(ctx context.Context) error {
 	}
 	c.Cloud = driver.NewCloud(driver.Store(c.Dir))
 	attacher := driver.Attacher{
-		Client: c.Client, Cloud: c.Cloud, Nodes: []string{NodeA, NodeB},
+		Client: c.Client, Cloud: c.Cloud, Nodes: c.nodeNames,
 		Log: log.New(file, "", log.LstdFlags|log.Lmicroseconds),
 	}
 	c.background.Go(func() {

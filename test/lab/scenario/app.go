@@ -172,11 +172,20 @@ func (a *App) ReadyPod(ctx context.Context) (*corev1.Pod, error) {
 		return nil, err
 	}
 	for _, pod := range pods {
-		if pod.DeletionTimestamp == nil && condition(&pod, corev1.PodReady).Status == corev1.ConditionTrue {
+		if serves(&pod) {
 			return &pod, nil
 		}
 	}
 	return nil, fmt.Errorf("none of the %d pods of %s/%s is Ready", len(pods), a.Namespace, a.Name)
+}
+
+func serves(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+// IsSuccessor reports whether the pod is a Ready pod of the app, other than the first.
+func (a *App) IsSuccessor(pod *corev1.Pod) bool {
+	return pod.Labels[appLabel] == a.Name && pod.UID != a.First.UID && serves(pod)
 }
 
 // Node returns the node of a Ready pod.

@@ -11,7 +11,7 @@ import (
 	"github.com/unmoor/unmoor/test/lab"
 )
 
-// An outage befalls node-a. One with no end lasts.
+// An outage befalls one node. One with no end lasts.
 type outage struct {
 	begin, end func(*lab.Node, context.Context) error
 }
@@ -37,6 +37,20 @@ var (
 // Either none breaks a node, or all go through one outage. Their pods then
 // start on node-a, and any replacements on node-b.
 func Together(ctx context.Context, cluster *lab.Cluster, options Options, scenarios ...Scenario) ([]*App, error) {
+	return together(ctx, cluster, cluster.Node(lab.NodeA), options, scenarios)
+}
+
+// On returns a Func that plays the scenario on a node of [lab.Cluster.AddNode], and disturbs no other.
+func (s Scenario) On(node *lab.Node) Func {
+	s.start = Resident(s.start, node)
+	return func(ctx context.Context, cluster *lab.Cluster, options Options) (*App, error) {
+		return s.playOn(ctx, cluster, node, options)
+	}
+}
+
+func together(
+	ctx context.Context, cluster *lab.Cluster, node *lab.Node, options Options, scenarios []Scenario,
+) ([]*App, error) {
 	shared := scenarios[0].outage
 	for _, s := range scenarios {
 		if s.outage != shared {
@@ -66,11 +80,16 @@ func Together(ctx context.Context, cluster *lab.Cluster, options Options, scenar
 		return apps, start()
 	}
 
-	node := cluster.Node(lab.NodeA)
+	place := func(open, closed string) error {
+		if node.Name != lab.NodeA { // a Resident places itself
+			return nil
+		}
+		return scheduleOn(ctx, cluster, open, closed)
+	}
 	for _, act := range []func() error{
-		func() error { return scheduleOn(ctx, cluster, lab.NodeA, lab.NodeB) },
+		func() error { return place(lab.NodeA, lab.NodeB) },
 		start,
-		func() error { return scheduleOn(ctx, cluster, lab.NodeB, lab.NodeA) },
+		func() error { return place(lab.NodeB, lab.NodeA) },
 		func() error { return shared.begin(node, ctx) },
 		func() error {
 			return each(func(ctx context.Context, i int, s Scenario) error { return apps[i].take(ctx, s.during) })

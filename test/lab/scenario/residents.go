@@ -40,8 +40,49 @@ func Residents(ctx context.Context, cluster *lab.Cluster, node string, starts ..
 	return apps, scheduleOn(ctx, cluster, other, node)
 }
 
-// Apps for [Residents].
+// Resident starts an app on a node of [lab.Cluster.AddNode], and cordons that. Its replacements go to node-a.
+func Resident(start Func, node *lab.Node) Func {
+	prefer := func(name string, weight int32) corev1.PreferredSchedulingTerm {
+		return corev1.PreferredSchedulingTerm{Weight: weight, Preference: corev1.NodeSelectorTerm{
+			MatchExpressions: []corev1.NodeSelectorRequirement{
+				{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{name}},
+			},
+		}}
+	}
+	return func(ctx context.Context, cluster *lab.Cluster, options Options) (*App, error) {
+		app, err := start(ctx, cluster, options.startingWith(func(d *appsv1.Deployment) {
+			pod := &d.Spec.Template.Spec
+			pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Key: lab.AddedTaint, Value: node.Name})
+			pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+				PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{
+					prefer(node.Name, 100), prefer(lab.NodeA, 1),
+				},
+			}}
+		}))
+		if err != nil {
+			return nil, err
+		}
+		if app.Home() != node {
+			return nil, fmt.Errorf("%s started on %s, want %s", app.First.Name, app.Home().Name, node.Name)
+		}
+		_, err = cluster.Kubectl(ctx, "cordon", node.Name)
+		return app, err
+	}
+}
+
+// Pinned keeps all of an app's pods on one node.
+func Pinned(start Func, node string) Func {
+	return func(ctx context.Context, cluster *lab.Cluster, options Options) (*App, error) {
+		return start(ctx, cluster, options.startingWith(func(d *appsv1.Deployment) {
+			d.Spec.Template.Spec.NodeSelector = map[string]string{corev1.LabelHostname: node}
+		}))
+	}
+}
+
+// Apps for [Residents] and [Resident].
 var (
+	// StatefulSet is [Deploy] with a StatefulSet.
+	StatefulSet = asStatefulSet(Deploy)
 	// WritingDeployment and WritingStatefulSet write to their disks all the time: see [App.WaitWrite].
 	WritingDeployment  = with(keepWriting)
 	WritingStatefulSet = asStatefulSet(WritingDeployment)

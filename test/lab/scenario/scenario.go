@@ -47,7 +47,11 @@ func Named(name string) (Scenario, error) {
 
 // Play brings the scenario about.
 func (s Scenario) Play(ctx context.Context, cluster *lab.Cluster, options Options) (*App, error) {
-	apps, err := Together(ctx, cluster, options, s)
+	return s.playOn(ctx, cluster, cluster.Node(lab.NodeA), options)
+}
+
+func (s Scenario) playOn(ctx context.Context, cluster *lab.Cluster, node *lab.Node, options Options) (*App, error) {
+	apps, err := together(ctx, cluster, node, options, []Scenario{s})
 	if err != nil {
 		return nil, err
 	}

@@ -26,6 +26,7 @@ func Of(dir string) Bay { return Bay(filepath.Join(dir, "bay")) }
 type Disk struct {
 	Device        string // such as /dev/loop3
 	Model, Serial string // empty if it has no identity
+	Namespace     int    // its NVMe namespace, or 0
 }
 
 const (
@@ -77,6 +78,11 @@ func (b Bay) identify(name string, disk Disk) error {
 	controller := b.path(devices, name, "device")
 	if err := os.MkdirAll(controller, 0o755); err != nil {
 		return err
+	}
+	if disk.Namespace != 0 {
+		if err := os.WriteFile(b.path(devices, name, "nsid"), fmt.Appendln(nil, disk.Namespace), 0o444); err != nil {
+			return err
+		}
 	}
 	return errors.Join(
 		os.WriteFile(filepath.Join(controller, "model"), fmt.Appendf(nil, "%-40s\n", disk.Model), 0o444),

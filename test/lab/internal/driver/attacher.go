@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -55,8 +56,8 @@ type Attacher struct {
 	Client kubernetes.Interface
 	Cloud  *Cloud
 	Log    *log.Logger
-	// Nodes are the names of the machines that the cloud has.
-	Nodes []string
+	// Nodes returns the names of the machines that the cloud has.
+	Nodes func() []string
 
 	attachments cache.Store
 }
@@ -225,8 +226,12 @@ func (a Attacher) attach(ctx context.Context, attachment *storagev1.VolumeAttach
 		return err
 	}
 	a.Log.Printf("attached %s to %s as %s", r.disk, r.node, device)
+	published := map[string]string{devicePathKey: device}
+	if r.driver == AzureDriver {
+		published = map[string]string{"LUN": strconv.Itoa(a.Cloud.lun(r.disk))}
+	}
 	return a.patchStatus(ctx, attachment.Name, map[string]any{
-		"attached": true, "attachmentMetadata": map[string]string{devicePathKey: device}, "attachError": nil,
+		"attached": true, "attachmentMetadata": published, "attachError": nil,
 	})
 }
 
@@ -269,7 +274,7 @@ func without(finalizers []string, finalizer string) []string {
 }
 
 func (a Attacher) withDeadline(ctx context.Context, disk string) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, cmp.Or(a.Cloud.habitsOf(disk).Deadline, defaultDeadline))
+	return context.WithTimeout(ctx, cmp.Or(a.Cloud.Habits(disk).Deadline, defaultDeadline))
 }
 
 // registeredID returns the driver's name for the node, from its CSINode.
@@ -305,7 +310,7 @@ func (a Attacher) requestFor(ctx context.Context, attachment *storagev1.VolumeAt
 		force:    spec.CSI.VolumeAttributes[ForceAttach] == "true",
 		recorded: func(node string) bool { return slices.Contains(a.nodesOf(volume), node) },
 	}
-	for _, node := range a.Nodes {
+	for _, node := range a.Nodes() {
 		if dialectOf(r.driver).nodeID(node) == id {
 			r.node = node
 		}

@@ -26,6 +26,7 @@ type Cloud struct {
 	failure    map[string]error // what the driver answers in place of a detach
 	running    map[string]*operation
 	operations map[string]int
+	luns       map[string]int // of the Azure disks
 
 	lingering map[slot]bool // the devices that outlasted their detach
 	renamed   map[slot]bool // those that the driver does not know by their names
@@ -39,7 +40,7 @@ const Outside = "rescue-vm"
 // NewCloud returns a cloud in which nothing is attached.
 func NewCloud(store Store) *Cloud {
 	return &Cloud{
-		store: store, closed: make(chan struct{}),
+		store: store, closed: make(chan struct{}), luns: map[string]int{},
 		holders: map[string][]string{}, believed: map[string]string{}, habits: map[string]Habits{},
 		failure: map[string]error{}, running: map[string]*operation{}, operations: map[string]int{},
 		lingering: map[slot]bool{}, renamed: map[slot]bool{}, penalties: map[slot]penalty{},
@@ -82,6 +83,9 @@ func (c *Cloud) attach(disk, node string) (string, error) {
 		return "", err
 	}
 	c.holders[disk] = append(c.holders[disk], node)
+	if _, has := c.luns[disk]; !has && spec.Driver == AzureDriver {
+		c.luns[disk] = len(c.luns)
+	}
 	if node == Outside {
 		return device, nil
 	}
@@ -92,7 +96,7 @@ func (c *Cloud) attach(disk, node string) (string, error) {
 func (c *Cloud) plug(at slot, device, driver string) error {
 	var disk bay.Disk
 	if identity := dialectOf(driver).identity; identity != nil {
-		disk = identity(at.disk)
+		disk = identity(at.disk, c.luns[at.disk])
 	}
 	if disk.Device = device; c.renamed[at] && driver == GCEDriver {
 		disk.Serial = "by-hand"
@@ -137,6 +141,12 @@ func (c *Cloud) unplug(disk, node string) error {
 	delete(c.lingering, slot{disk, node})
 	delete(c.renamed, slot{disk, node})
 	return os.Remove(link)
+}
+
+func (c *Cloud) lun(disk string) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.luns[disk]
 }
 
 // Device returns the disk's device on the node that has it, or "".

@@ -17,31 +17,30 @@ type dialect struct {
 	nodeID func(node string) string
 	inUse  func(disk, holder, node string) error
 	// identity is what a disk says of itself on a node. It is nil if that is nothing.
-	identity func(disk string) bay.Disk
+	identity func(disk string, lun int) bay.Disk
 }
 
 const gceZone = "projects/lab/zones/lab-1a/"
 
 func sameName(node string) string { return node }
 
-func gceInstance(node string) string { return gceZone + "instances/" + node }
-
 var dialects = map[string]dialect{
 	EBSDriver: {
 		handle:   func(uid string) string { return EBSID("vol", uid) },
 		nodeID:   InstanceID,
 		inUse:    ebsInUse,
-		identity: func(disk string) bay.Disk { return bay.Disk{Model: ebsModel, Serial: ebsSerial(disk)} },
+		identity: func(disk string, _ int) bay.Disk { return bay.Disk{Model: ebsModel, Serial: ebsSerial(disk)} },
 	},
 	GCEDriver: {
 		handle: func(uid string) string { return gceZone + "disks/pvc-" + uid },
-		nodeID: gceInstance,
+		// The real ID is a path. Beside the Node's providerID, which is EC2's, that would be a second machine.
+		nodeID: sameName,
 		inUse: func(disk, holder, _ string) error {
 			return status.Errorf(codes.InvalidArgument, "Failed to Attach: googleapi: Error 400: "+
 				"RESOURCE_IN_USE_BY_ANOTHER_RESOURCE - The disk resource '%s' is already being used by '%s'",
-				disk, gceInstance(holder))
+				disk, gceZone+"instances/"+holder)
 		},
-		identity: func(disk string) bay.Disk { return bay.Disk{Model: "PersistentDisk", Serial: path.Base(disk)} },
+		identity: func(disk string, _ int) bay.Disk { return bay.Disk{Model: "PersistentDisk", Serial: path.Base(disk)} },
 	},
 	AzureDriver: {
 		handle: func(uid string) string {
@@ -51,6 +50,10 @@ var dialects = map[string]dialect{
 		inUse: func(disk, holder, _ string) error {
 			return status.Errorf(codes.FailedPrecondition,
 				"volume %s still has VolumeAttachments on node %s, refusing dangling detach", disk, holder)
+		},
+		identity: func(_ string, lun int) bay.Disk {
+			const firstDataNamespace = 2
+			return bay.Disk{Model: "MSFT NVMe Accelerator v1.0", Serial: "SN: 00000", Namespace: firstDataNamespace + lun}
 		},
 	},
 }

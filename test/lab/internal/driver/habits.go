@@ -32,7 +32,8 @@ func (c *Cloud) SetHabits(disk string, habits Habits) {
 	c.habits[disk] = habits
 }
 
-func (c *Cloud) habitsOf(disk string) Habits {
+// Habits returns those of the disk.
+func (c *Cloud) Habits(disk string) Habits {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.habits[disk]
@@ -62,7 +63,7 @@ type penalty struct {
 
 // backingOff makes a call, unless it comes too soon after an error. A call that is turned away prolongs nothing.
 func (c *Cloud) backingOff(method string, r request, call func() error) error {
-	if !c.habitsOf(r.disk).BackOff {
+	if !c.Habits(r.disk).BackOff {
 		return call()
 	}
 	c.mu.Lock()
