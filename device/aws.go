@@ -10,6 +10,8 @@ const (
 	awsScratchModel = "Amazon EC2 NVMe Instance Storage"
 	awsOldID        = "vol-1a2b3c4d" // the shorter of an ID's two lengths
 	awsLinkPrefix   = byID + "nvme-Amazon_Elastic_Block_Store_"
+	// awsNodeLocal starts a handle that stands for whichever volume each node has under one device name.
+	awsNodeLocal = "local-ebs://"
 )
 
 var (
@@ -29,6 +31,12 @@ var aws = provider{
 		return Identity{Name: awsVolume(d.Serial)}, d.Model == awsModel
 	},
 	parse: func(v Volume) (*query, error) {
+		if strings.HasPrefix(v.Handle, awsNodeLocal) {
+			var attached bool
+			if v.Handle, attached = v.value("volumeID"); !attached {
+				return &query{lacks: "a node-local EBS volume is another disk on each node, and no volumeID was given"}, nil
+			}
+		}
 		id := awsVolume(v.Handle)
 		if id == "" {
 			return nil, badValue("handle %q is not an EBS volume, "+

@@ -63,7 +63,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Version: version.Read().Version,
 		Short:   "Find out why a Kubernetes volume is stuck, and free it without losing data",
 		Long: `unmoor finds out why a Kubernetes volume is stuck, and frees it without losing
-data. It works with any storage driver.
+data. Diagnosis needs no support from the storage driver. Which repairs need a
+manual override depends on the driver.
 
 ` + exitCodeHelp,
 		Example: `  unmoor doctor -n shop              # what is stuck, and why

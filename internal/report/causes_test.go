@@ -10,14 +10,23 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/cause"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 	"github.com/unmoor/unmoor/internal/report"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/causes.md and docs/schemas")
 
 func TestCausesPageIsCurrent(t *testing.T) {
-	const path = "../../docs/causes.md"
-	want := report.NewCauses("unmoor", cause.Catalog().Causes()...).Markdown()
+	wantPage(t, "causes.md", report.NewCauses("unmoor", cause.Catalog().Causes()...).Markdown())
+}
+
+func TestDriversPageIsCurrent(t *testing.T) {
+	wantPage(t, "drivers.md", report.DriversPage(driver.All()))
+}
+
+func wantPage(t *testing.T, name, want string) {
+	t.Helper()
+	path := "../../docs/" + name
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
@@ -25,7 +34,7 @@ func TestCausesPageIsCurrent(t *testing.T) {
 	}
 	got, err := os.ReadFile(path)
 	if err != nil || strings.ReplaceAll(string(got), "\r", "") != want {
-		t.Errorf("docs/causes.md is stale or missing: run make docs")
+		t.Errorf("docs/%s is stale or missing: run make docs", name)
 	}
 }
 

@@ -41,8 +41,9 @@ func TestEveryPodLeavesAStoppedFilesystem(t *testing.T) {
 		w.fail("ext4", snapshot.Aborted)
 		w.attachToOneNode()
 	}
-	unattached := func(w *tenancy, affinity string) {
-		w.Attachments, w.PVs.Get("", "pvc-1").Place = snapshot.Table[*snapshot.VolumeAttachment]{}, affinity
+	unattached := func(w *tenancy, key, value string) {
+		w.Attachments = snapshot.Table[*snapshot.VolumeAttachment]{}
+		w.PVs.Get("", "pvc-1").Needs = map[string]string{key: value}
 	}
 	one := does(checkStorage, blockScheduling, evictPod, awaitUnstaged, allowScheduling)
 	two := slices.Insert(slices.Clone(one), 2, evictPod)
@@ -60,9 +61,9 @@ func TestEveryPodLeavesAStoppedFilesystem(t *testing.T) {
 		"a deleted PVC":     {func(w *tenancy) { w.pvc.Deleted = w.Now }, nil, "would be deleted"},
 		"the PV is unseen":  {func(w *tenancy) { w.PVs = snapshot.Table[*snapshot.PV]{} }, nil, "was not seen"},
 		"remounted by hand": {func(w *tenancy) { w.fail("ext4", ""); w.host.Mounts[1].WentReadOnly = true }, nil, ""},
-		"never attached":    {func(w *tenancy) { unattached(w, "") }, nil, "Nothing keeps"},
-		"kept to a zone":    {func(w *tenancy) { unattached(w, "zone in (east)") }, nil, "Nothing keeps"},
-		"kept to the node":  {func(w *tenancy) { unattached(w, "host in ("+w.node.Name+")") }, one, ""},
+		"never attached":    {func(w *tenancy) { unattached(w, "", "") }, nil, "Nothing keeps"},
+		"kept to a zone":    {func(w *tenancy) { unattached(w, "zone", w.node.Name) }, nil, "Nothing keeps"},
+		"kept to the node":  {func(w *tenancy) { unattached(w, "host", w.node.Name) }, one, ""},
 		"for many nodes":    {func(w *tenancy) { w.PVs.Get("", "pvc-1").Modes = snapshot.AccessModes{"ReadWriteMany"} }, nil, "Nothing keeps"},
 		"the disk has shrunk": {func(w *tenancy) {
 			number := mount.Device{Major: 7, Minor: 1}

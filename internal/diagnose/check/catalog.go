@@ -37,7 +37,7 @@ func NewCatalog(causes []*Cause) (*Catalog, error) {
 	}
 	c := &Catalog{causes: causes, byID: map[string]*rule{}}
 	for _, cause := range causes {
-		for i, signature := range cause.Signatures {
+		for i, signature := range cause.allSignatures() {
 			signature.Stage = cmp.Or(signature.Stage, cause.Stage)
 			c.add(&rule{Signature: signature, id: fmt.Sprintf("%s/%d", cause.ID, i), cause: cause})
 		}

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"slices"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
@@ -38,6 +39,8 @@ type Cause struct {
 	Fallback bool
 	// NeedsNodes marks a cause that shows in the cluster's objects, and whose plan rests on a look at nodes.
 	NeedsNodes bool
+	// InDriverLog marks a cause that the driver's log says more of. Its advice gains the command for that log.
+	InDriverLog bool
 
 	// Stage is the step that fails, so that its later success cancels a message.
 	Stage      Stage
@@ -67,6 +70,8 @@ type Signature struct {
 	Pattern string
 	// With must match somewhere in the entry too, and Without must not.
 	With, Without string
+	// Late, if set, adds to those three when the catalog is built. The drivers' profiles are not read before then.
+	Late func(*Signature)
 
 	Summary    string
 	Confidence finding.Confidence
@@ -77,6 +82,17 @@ type Signature struct {
 
 	// ContextOnly names a signature that is no trouble by itself: see [Pass.ContextLines].
 	ContextOnly string
+}
+
+// allSignatures returns the signatures with their late parts.
+func (c *Cause) allSignatures() []Signature {
+	all := slices.Clone(c.Signatures)
+	for i := range all {
+		if all[i].Late != nil {
+			all[i].Late(&all[i])
+		}
+	}
+	return all
 }
 
 // Match is one trouble as a check sees it. Whatever it leaves empty comes from its cause.

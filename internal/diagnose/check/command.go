@@ -34,7 +34,12 @@ func (s Settings) CommandLine(c finding.Command) string {
 // stands in capitals for the user to replace.
 func (s *Pass) command(c *Match, template string) string {
 	if rest, ok := strings.CutPrefix(template, "kubectl "); ok {
-		return s.CommandLine(finding.Kubectl()) + " " + c.words(rest)
+		// A kubectl that looks up an argument has to reach the same cluster.
+		kubectl, parts := s.CommandLine(finding.Kubectl())+" ", strings.Split(rest, "$(kubectl ")
+		for i := range parts {
+			parts[i] = kubectl + c.words(parts[i])
+		}
+		return strings.Join(parts, "$(")
 	}
 	own, shell := cutAtShell(s.Program.Spell(template))
 	line := c.words(own)

@@ -24,6 +24,9 @@ func (s *Pass) Complete(cause *Cause, c Match) finding.Finding {
 	f.Avoid = c.sentences(s.Program.Spell(cmp.Or(f.Avoid, cause.Avoid)))
 	f.Obstacle = safetext.Line(s.Program.Spell(f.Obstacle))
 	f.Advice = s.advise(&c, f.Advice, cause.Advice)
+	if cause.InDriverLog && s.View != nil {
+		f.Advice = append(s.driverLog(c, f.Link), f.Advice...)
+	}
 	f.Prevent = s.advise(&c, f.Prevent, cause.Prevent)
 	for i := range f.Evidence {
 		f.Evidence[i].Text = safetext.Line(f.Evidence[i].Text)

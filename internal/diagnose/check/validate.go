@@ -28,7 +28,7 @@ func validate(causes []*Cause) error {
 				problem(cause, "it supersedes %q, which is no cause", id)
 			}
 		}
-		for i, signature := range cause.Signatures {
+		for i, signature := range cause.allSignatures() {
 			for _, pattern := range []string{signature.Pattern, signature.With, signature.Without} {
 				if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
 					problem(cause, "signature %d: %v", i, err)

@@ -85,6 +85,8 @@ const (
 type Errors struct {
 	// Held say that another machine has the disk.
 	Held []string `yaml:"held"`
+	// HeldAtStaging say the same, and come from the node plugin once the attach has succeeded.
+	HeldAtStaging []string `yaml:"heldAtStaging"`
 	// Holder name that machine, the surest first. Each has {machine} in the name's place, or else three groups:
 	// the quote or bracket that opens the name, the name, and what follows.
 	Holder []string `yaml:"holder"`

@@ -68,7 +68,7 @@ func danglingInState(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
 		strings.Contains(a.AttachError.Message, holding.AttachedElsewhere) {
 		return check.Result{}
 	}
-	chain := trace.ChainOfPV(s, a.PV)
+	chain := chainOfAttachment(s, a)
 	if trace.Clockless(s) || len(s.AttachmentsOf(a.PV)) > 1 ||
 		slices.ContainsFunc(chain.Users, func(pod *snapshot.Pod) bool { return pod.Node != a.Node && pod.Mounted && !pod.Finished() }) ||
 		chain.PV != nil && slices.ContainsFunc(s.NodesListing(chain.PV), func(n *snapshot.Node) bool { return n.Name != a.Node }) {
@@ -93,6 +93,7 @@ func danglingInState(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
 		}
 	}
 	nameDanglingHolder(s, &found, h)
+	explainInTree(a, chain, &found)
 	toInspect := planRelease(s, chain, h, &found)
 	result := trace.UnlessListed(s, snapshot.KindVolumeAttachment, trace.OnceStuck(s, a.Created, found))
 	result.NodesToInspect = toInspect

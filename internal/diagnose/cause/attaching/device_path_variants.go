@@ -13,6 +13,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 // The three things that device-path-mismatch can mean.
@@ -52,12 +53,21 @@ func underAnotherName(c *check.Match, path string) {
 	}
 }
 
-func notOnTheNode(c *check.Match) {
+func notOnTheNode(c *check.Match, habits driver.Habits) {
 	c.Variant = notThere
 	c.Summary = "{volume} is recorded as attached to {node}, and its disk is not there at all"
 	c.Why = "No disk of the node has its identity or, on Azure, its LUN. It was detached behind Kubernetes' back, or its attach never reached the machine. " +
-		"Kubernetes believes the VolumeAttachment, so it attaches nothing, and waiting will not help. The data has not been touched."
+		"The data has not been touched. "
+	if habits.Reconciles {
+		c.Why += "If the cloud shows the disk detached, this driver's attacher attaches it again within a minute."
+	} else {
+		c.Why += "Kubernetes believes the VolumeAttachment, so it attaches nothing, and waiting will not help."
+	}
 	c.Advice = []finding.Advice{reattachByHand}
+	if habits.TrustsCloud {
+		c.Advice = append(c.Advice, finding.Advice{Text: "If the provider shows it attached to {node}, this driver answers " +
+			"an attach with success, and does nothing. Detach the disk through the provider first, without force."})
+	}
 }
 
 func handedABadValue(c *check.Match) {
@@ -113,9 +123,9 @@ func tellApart(s *check.Pass, c *check.Match) bool {
 // deviceInState holds a VolumeAttachment that a pod waits on against the node's own disks, if they were seen.
 func deviceInState(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
 	chain := trace.ChainOfPV(s, a.PV)
-	waiters := chain.Waiters()
+	waiters, profile := chain.Waiters(), driver.Of(chain.PV)
 	at := slices.IndexFunc(waiters, func(pod *snapshot.Pod) bool { return pod.Node == a.Node })
-	if !a.Attached || a.Deleting() || at < 0 || chain.PV == nil {
+	if !a.Attached || a.Deleting() || at < 0 || chain.PV == nil || profile.Diskless() {
 		return check.Result{}
 	}
 	host, disks := s.HostOf(a.Node), &device.Machine{}
@@ -139,8 +149,11 @@ func deviceInState(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
 	case answer.Device == "" && answer.Verdict != device.Absent && len(s.Reports(waiters[at], devicePathMismatchID)) > 0:
 		found.Summary, found.Confidence = deviceNotFound, finding.Likely
 		found.Obstacle = "The node does not show whether it has this disk, and a disk that cannot be identified is not thereby absent."
+		if profile.Identity == "" {
+			found.Obstacle += " unmoor has no rules for the disks of " + profile.Name + "."
+		}
 	case answer.Verdict == device.Absent:
-		notOnTheNode(&found)
+		notOnTheNode(&found, profile.Habits)
 		toInspect = planReattach(s, a, chain, &found)
 	case answer.Device != "" && len(answer.Stale) > 0:
 		underAnotherName(&found, answer.Device)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/causeid"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
-	"github.com/unmoor/unmoor/internal/diagnose/cause/wording"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
@@ -111,7 +110,7 @@ func (c *Contention) exclusive(s *check.Pass) finding.Confidence {
 		return ""
 	case c.attachment != nil:
 		return finding.Certain
-	case wording.Unattached.MatchString(driver), chain.PV != nil && chain.PV.CSI && attachmentsSeen:
+	case !trace.Attaches(s, driver), chain.PV != nil && chain.PV.CSI && attachmentsSeen:
 		return ""
 	}
 	// With VolumeAttachments out of sight, only time tells this from an ordinary start.

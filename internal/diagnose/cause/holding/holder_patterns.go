@@ -9,6 +9,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/cause/wording"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 const (
@@ -25,27 +26,31 @@ const (
 		`\bmax(?:imum)? |\blimit (?:of|reached|exceeded)|Attachment point|vol-\w+ is already attached to an instance`
 )
 
-// holderWordings put the holder, and not the node that wants the disk, after
-// them. The surest come first. EBS's CSI driver and vSphere have none.
-var holderWordings = []string{
-	`is already being used by ` + namedMachine,                 // GCE
-	AttachedElsewhere + ` on node ` + namedMachine,             // Azure, refusing to detach
-	`()(/subscriptions/[^()\s]+)(\), could not be attached)`,   // Azure, even if the words before it were cut
-	`dangling volume \S+ attached to node ` + namedMachine,     // Azure and in-tree Cinder
-	`is attached to ` + otherOne + machineLabel + namedMachine, // Cinder and DigitalOcean
-	`(?:already|currently|still) (?:attached|published) (?:to|on) (?:(?:` + otherOne + `|an? |the )?` + machineLabel + `)?` + namedMachine,
+// holderWordings put the holder, and not the node that wants the disk, after them. The drivers' own are the surest,
+// and come first. The last two are common to many drivers that have no profile.
+func holderWordings() []string {
+	all := append(driver.Wordings(func(e driver.Errors) []string { return e.Holder }),
+		`is attached to `+otherOne+machineLabel+`{machine}`,
+		`(?:already|currently|still) (?:attached|published) (?:to|on) `+
+			`(?:(?:`+otherOne+`|an? |the )?`+machineLabel+`)?{machine}`)
+	for i := range all {
+		all[i] = strings.Replace(all[i], "{machine}", namedMachine, 1)
+	}
+	return all
 }
 
 // HolderSignature keeps the words that name a holder, which a message's own
 // quotes may lack: they can be wrapped, or be those of an earlier try.
 var HolderSignature = check.Signature{
 	ContextOnly: holderLine,
-	Pattern:     `(?P<` + snapshot.HolderField + `>` + wording.AnyOf(holderWordings...) + `)`,
 	Without:     aboutTheTarget,
+	Late: func(s *check.Signature) {
+		s.Pattern = `(?P<` + snapshot.HolderField + `>` + wording.AnyOf(holderWordings()...) + `)`
+	},
 }
 
 var holderPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
-	for _, wording := range holderWordings {
+	for _, wording := range holderWordings() {
 		patterns = append(patterns, regexp.MustCompile("(?i)"+wording))
 	}
 	return patterns

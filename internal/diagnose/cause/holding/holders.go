@@ -11,6 +11,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 const (
@@ -31,20 +32,13 @@ const (
 
 	// AttachedElsewhere is Azure's refusal to take a disk from a node that Kubernetes still has it on.
 	AttachedElsewhere = `still has VolumeAttachments`
-	// backendHolds are the ways in which storage systems say that another machine has a disk.
-	backendHolds = `disk resource .* is already being used by|RESOURCE_IN_USE_BY_ANOTHER_RESOURCE|\bVolumeInUse\b|` +
-		`(?:already|currently|still) (?:attached|published|mounted|mapped|in use) (?:to|on|by|at) ` +
+	// commonHolds are the ways in which storage systems with no profile say that another machine has a disk.
+	commonHolds = `(?:already|currently|still) (?:attached|published|mounted|mapped|in use) (?:to|on|by|at) ` +
 		`(?:an? |the |another |other |(?:a )?different )?["'(]?(?:` + machineWord + `|i-[0-9a-f]{8})|` +
 		`(?:attached|published|mapped|in use|being used|locked) (?:to|on|by) (?:an?other|other|(?:a )?different|the wrong) ` + machineWord + `|` +
 		`(?:disk|volume) \S+ is already attached to \S|since volume is currently attached to|` +
-		`(?:volume|disk) \S+ is attached(?: to ` + machineWord + `|$)|Failed to add disk '?scsi|` +
-		`could not be attached to node|` + AttachedElsewhere + `|This volume is already attached|` +
-		`publish volume: volume is (?:already )?attached|volume is already in-use|does not support multi-?attach|` +
-		`AcquireDiskLeaseFailed|failed to acquire lease|blob .{0,200}(?:active lease|already in use)|DiskBlobAlreadyInUse|` +
-		`status must be '?available.{0,80}(?:in-use|attaching|reserved)|status must be '?available'? or downloading|` +
-		`Invalid volume: volume \S+ (?:is )?already attached|status is in-use|` +
-		`\bResourceInUse\b|The resource 'volume' is in use|Failed to lock the file|since it is locked|` +
-		`rbd image \S+ is still being used|image \S+ is locked by other nodes|Volume is already attached by pod (?:\S+/)?` + holderNames
+		`(?:volume|disk) \S+ is attached(?: to ` + machineWord + `|$)|This volume is already attached|` +
+		`volume is already in-use|does not support multi-?attach|Volume is already attached by pod (?:\S+/)?` + holderNames
 	// backendRefuses keeps out the notes in which drivers use the same words.
 	backendRefuses = `(?:volume|disk|rbd image|vmdk).*(?:fail|error|invalid|cannot|could not|can't|already|in.?use|still being)|` +
 		`(?:fail|error|invalid|cannot|could not|InUse|IN_USE).*(?:volume|disk|rbd image|vmdk|vol-)`
@@ -53,8 +47,14 @@ const (
 		`Error checking if|network interface|Attachment point|DiskIsAttached|VolumesAreAttached|skipping|resiz|snapshot`
 )
 
+// backendHolds matches all the ways in which storage systems say that another machine has a disk.
+func backendHolds() string {
+	own := driver.Wordings(func(e driver.Errors) []string { return slices.Concat(e.Held, e.HeldAtStaging) })
+	return wording.AnyOf(append(own, commonHolds)...)
+}
+
 // BackendHoldsIt matches a provider that says that another machine has the disk.
-var BackendHoldsIt = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + backendHolds) })
+var BackendHoldsIt = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + backendHolds()) })
 
 // HeldElsewhere returns the ways in which Kubernetes and the storage systems
 // say that another node has a disk.
@@ -69,12 +69,16 @@ func HeldElsewhere(summary string, refine func(*check.Pass, *check.Match) bool) 
 			Pattern: `already exclusively attached to one node|Volume is already used by (?:pod\(s\) ` + holderNames + `|\d+ pod)`,
 			Without: multiAttach,
 		},
-		check.Signature{Pattern: backendHolds, With: backendRefuses, Without: notHeld + `|` + multiAttach},
+		check.Signature{
+			Late: func(s *check.Signature) { s.Pattern = backendHolds() },
+			With: backendRefuses, Without: notHeld + `|` + multiAttach,
+		},
 		check.Signature{
 			// Each driver has words of its own, but an attach that is refused as "attached" or "in use" means one thing.
 			Pattern: `(?:` + wording.AttachWords + `|` + wording.KubeletMountWords + `).*(?:` + soundsHeld + `)`,
-			Without: wording.AnyOf(notHeld, multiAttach, backendHolds, `exclusively attached|already used by|max(?:imum)? |limit|apparently in use|`+
-				`ReadWriteOncePod|address already|device ?path|attached,? but`),
+			Without: wording.AnyOf(notHeld, multiAttach, `exclusively attached|already used by|max(?:imum)? |limit|`+
+				`apparently in use|ReadWriteOncePod|address already|device ?path|attached,? but`),
+			Late:       func(s *check.Signature) { s.Without = wording.AnyOf(s.Without, backendHolds()) },
 			Confidence: finding.Possible,
 		},
 		check.Signature{

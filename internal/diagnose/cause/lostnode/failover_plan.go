@@ -16,7 +16,23 @@ import (
 // planFailover takes the disks of a silent node, on the word that it is off.
 func planFailover(s *check.Pass, q *trace.Silence, c *check.Match) {
 	// A kubelet that reports its own fault is running.
-	if q.Node == nil || q.Node.Ready == "False" {
+	if q.Node != nil && q.Node.Ready == "False" {
+		return
+	}
+	var stranded finding.Plan
+	for _, a := range s.AttachmentsOn(q.Name) {
+		if chain := trace.ChainOfPV(s, a.PV); chain.StrandedBy(s, a) != nil {
+			stranded = append(stranded, planning.AwaitWorkload(s, chain, nil)...)
+		}
+	}
+	staying := podsThatStay(s, q.Name)
+	// A failover that has begun goes on, though the pods that could move have left.
+	if begun := q.Node != nil && q.Node.OutOfService; !begun && len(staying) > 0 && len(stranded) == 0 &&
+		!holdsMovable(s, q.Name) {
+		adviseWithoutFailover(c)
+		return
+	}
+	if q.Node == nil {
 		return
 	}
 	node := trace.ObjectOf(&q.Node.Meta)
@@ -26,18 +42,13 @@ func planFailover(s *check.Pass, q *trace.Silence, c *check.Match) {
 		plan = slices.Insert(plan, 0, step.New(step.TaintNode{Node: node}, finding.Step{
 			Summary: fmt.Sprintf("Taint %s out-of-service. Kubernetes then evicts every pod on it, in every namespace, and detaches their "+
 				"disks without waiting for an unmount. The machine must be off, and stay off.",
-				node.Name) + trace.LossOfPVCs(s, s.PodsOn(node.Name)...),
+				node.Name) + fateOfStaying(staying) + trace.LossOfPVCs(s, s.PodsOn(node.Name)...),
 			ByHand:         finding.Kubectl("taint", "node", node.Name, taint),
 			Irreversible:   slices.ContainsFunc(s.PodsOn(node.Name), func(pod *snapshot.Pod) bool { return endsForGood(s, pod) }),
 			DeletesVolumes: trace.DeletedWithPods(s, s.PodsOn(node.Name)...),
 		}))
 	}
-	for _, a := range s.AttachmentsOn(node.Name) {
-		if chain := trace.ChainOfPV(s, a.PV); chain.StrandedBy(s, a) != nil {
-			waits = append(waits, planning.AwaitWorkload(s, chain, nil)...)
-		}
-	}
-	offerFenced(c, node, append(plan, planning.Distinct(waits)...))
+	offerFenced(c, node, append(plan, planning.Distinct(append(waits, stranded...))...))
 }
 
 func offerFenced(c *check.Match, node finding.Object, plan finding.Plan) {
@@ -50,12 +61,10 @@ func offerFenced(c *check.Match, node finding.Object, plan finding.Plan) {
 // or cannot finish terminating there, and those that wait for their successors.
 func removePods(s *check.Pass, node finding.Object, state *snapshot.Node) (removals, waits finding.Plan) {
 	for _, pod := range s.PodsOn(node.Name) {
-		pinned := slices.DeleteFunc(slices.Clone(pod.Volumes), func(v snapshot.PodVolume) bool {
-			return !pinnedBy(s, pod, v, state)
+		kept := slices.DeleteFunc(slices.Clone(pod.Volumes), func(v snapshot.PodVolume) bool {
+			return !keptBy(s, pod, v, state) || localVolumeOf(s, pod) != nil
 		})
-		// These would only be made again on the same node.
-		bound := pod.Owner.Kind == snapshot.KindDaemonSet || pod.Mirrors != ""
-		if !pod.Deleting() && (len(pinned) == 0 || pod.Finished() || bound) {
+		if !pod.Deleting() && (len(kept) == 0 || pod.Finished() || ofItsNode(pod)) {
 			continue
 		}
 		summary := fmt.Sprintf("Force-delete pod %s, since its kubelet cannot finish the deletion.", pod.Ref)
@@ -68,7 +77,7 @@ func removePods(s *check.Pass, node finding.Object, state *snapshot.Node) (remov
 			ByHand:       finding.Kubectl(planning.InNamespace(pod.Ref, "delete", pod.Arg(), "--force", "--grace-period=0")...),
 			Irreversible: endsForGood(s, pod), DeletesVolumes: trace.DeletedWithPods(s, pod),
 		}))
-		for _, volume := range pinned {
+		for _, volume := range kept {
 			var chain trace.Chain
 			if pvc := s.PVCs.Get(pod.Namespace, volume.PVC); pvc != nil {
 				chain = trace.ChainOfPVC(s, pvc)
@@ -77,6 +86,11 @@ func removePods(s *check.Pass, node finding.Object, state *snapshot.Node) (remov
 		}
 	}
 	return removals, waits
+}
+
+// ofItsNode reports whether the pod would only be made again on the same node.
+func ofItsNode(pod *snapshot.Pod) bool {
+	return pod.Owner.Kind == snapshot.KindDaemonSet || pod.Mirrors != ""
 }
 
 // endsForGood reports whether deleting the pod would leave a volume with no user to come, or may delete a PVC.
@@ -114,7 +128,10 @@ func PlanForGoneNode(s *check.Pass, name string, c *check.Match) bool {
 			forget.Awaits = strings.TrimSuffix(fmt.Sprintf("the driver is detaching volume %s: %s", a.PV,
 				a.DetachError.Message), ": ")
 		}
-		forgets, waits = append(forgets, forget), append(waits, planning.AwaitWorkload(s, trace.ChainOfPV(s, a.PV), nil)...)
+		forgets = append(forgets, forget)
+		if chain := trace.ChainOfPV(s, a.PV); !chain.StaysOn(name) {
+			waits = append(waits, planning.AwaitWorkload(s, chain, nil)...)
+		}
 	}
 	offerFenced(c, node, slices.Concat(plan, forgets, planning.Distinct(waits)))
 	return s.MayFence(name)

@@ -5,17 +5,25 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/unmoor/unmoor/internal/diagnose/cause/wording"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
-// noSuchInstances matches EC2's answer. Its driver asks about many instances at once, and gives every caller the one error.
-var noSuchInstances = regexp.MustCompile(`(?i)\bInvalidInstanceID\.NotFound\b(?:\W+The instance IDs? \\?["']([^"']*?)\\?["'] do(?:es)? not exist)?`)
+// noSuchInstances matches the answers of drivers that ask about many machines at once,
+// and give every caller the one error.
+var noSuchInstances = sync.OnceValue(func() *regexp.Regexp {
+	batched := driver.Wordings(func(e driver.Errors) []string { return e.Batched })
+	return regexp.MustCompile("(?i)" + wording.AnyOf(batched...))
+})
 
 // missingInstances returns the IDs that the error says do not exist, and whether it is such an error at all.
 func missingInstances(answer string) (ids []string, found bool) {
-	for _, match := range noSuchInstances.FindAllStringSubmatch(answer, -1) {
-		ids, found = append(ids, strings.FieldsFunc(match[1], func(r rune) bool { return r == ',' || r == ' ' })...), true
+	for _, match := range noSuchInstances().FindAllStringSubmatch(answer, -1) {
+		listed := strings.Join(match[1:], " ")
+		ids, found = append(ids, strings.FieldsFunc(listed, func(r rune) bool { return r == ',' || r == ' ' })...), true
 	}
 	return ids, found
 }

@@ -24,15 +24,17 @@ const (
 	nodeHoldsVolume = "{node} has stopped answering, and still has {volume}"
 )
 
+var bringItBack = finding.Advice{
+	Text:     "If you can, bring the machine or its kubelet back: everything then clears by itself. To find the machine:",
+	Commands: []string{"kubectl get node {node} -o jsonpath='{.spec.providerID}'"},
+}
+
 var nodeLost = &check.Cause{
 	ID:    causeid.NodeLost,
 	Title: "the node that holds the volume has stopped answering",
 	Why:   whyNodeLost + nodeWaitsForEver,
 	Advice: []finding.Advice{
-		{
-			Text:     "If you can, bring the machine or its kubelet back: everything then clears by itself. To find the machine:",
-			Commands: []string{"kubectl get node {node} -o jsonpath='{.spec.providerID}'"},
-		},
+		bringItBack,
 		{
 			Text: "Otherwise power it off, and see it off in the cloud console or the BMC. Only then tell Kubernetes, which moves " +
 				"its pods and disks within a minute. Remove the taint before the node returns to work.",
@@ -118,9 +120,15 @@ func podOnSilentNode(s *check.Pass, pod *snapshot.Pod) check.Result {
 	}
 	found := describeSilence(quiet)
 	found.Related = []snapshot.Ref{pod.Ref}
+	if chain := localVolumeOf(s, pod); chain != nil && pod.Mounted {
+		chain.Draw(&found, "blocked", trace.PodBranch(pod, "local", "node lost", true))
+		found.Evidence = append(found.Evidence, trace.StateAt(pod.Source, time.Time{},
+			"pod %s can run on no other node, since volume %s cannot leave this one", pod.Name, chain.Name))
+		return withFailover(s, quiet, quiet.Since, found)
+	}
 	holds := false
 	for _, volume := range pod.Volumes {
-		if !pinnedBy(s, pod, volume, quiet.Node) {
+		if !keptBy(s, pod, volume, quiet.Node) {
 			continue
 		}
 		holds = true
@@ -156,8 +164,8 @@ func podOnSilentNode(s *check.Pass, pod *snapshot.Pod) check.Result {
 	return withFailover(s, quiet, quiet.Since, found)
 }
 
-// pinnedBy reports whether the pod keeps the volume from every other node.
-func pinnedBy(s *check.Pass, pod *snapshot.Pod, volume snapshot.PodVolume, node *snapshot.Node) bool {
+// keptBy reports whether the pod keeps the volume from every other node.
+func keptBy(s *check.Pass, pod *snapshot.Pod, volume snapshot.PodVolume, node *snapshot.Node) bool {
 	pvc := s.PVCs.Get(pod.Namespace, volume.PVC)
 	if pvc == nil {
 		return pod.Mounted && (volume.Disk != "" || volume.PVC != "" && node != nil && len(node.InUse) > 0)
@@ -166,7 +174,7 @@ func pinnedBy(s *check.Pass, pod *snapshot.Pod, volume snapshot.PodVolume, node 
 	if a := trace.AttachmentOn(s, pvc.PV, pod.Node); a != nil && a.Attached {
 		return modes.OneNode()
 	}
-	return pod.Mounted && modes.OneNode() && (modes.OnePod() || !wording.Unattached.MatchString(driver))
+	return pod.Mounted && modes.OneNode() && (modes.OnePod() || trace.Attaches(s, driver))
 }
 
 // leftOnSilentNode finds a disk whose pod was force-deleted, which starts the controller's six minutes.

@@ -41,8 +41,9 @@ var driverUnavailable = &check.Cause{
 	},
 	Avoid: "Uninstalling the storage system to install it afresh, which can delete its volumes with its custom resources. " +
 		"Restarting a FUSE driver's plugin kills the mounts that it serves.",
-	Supersedes: []string{causeid.AttachedElsewhere, causeid.ClaimUnbound},
-	Stage:      check.Mount,
+	Supersedes:  []string{causeid.AttachedElsewhere, causeid.ClaimUnbound},
+	Stage:       check.Mount,
+	InDriverLog: true,
 	Signatures: trace.Refined(nodePluginDown, driverDownInText,
 		check.Signature{
 			Pattern:    `(?:driver name ` + driverName + ` )?not found in the list of registered CSI drivers`,

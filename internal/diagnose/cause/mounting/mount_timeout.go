@@ -39,11 +39,12 @@ var mountTimeout = &check.Cause{
 	Link:  finding.LinkUnknown,
 	Why: "The kubelet waits two minutes for a pod's volumes, reports this, and starts again. Nearly every attach or mount " +
 		"failure ends this way, so it proves no cause. Only the volumes listed as unmounted are at fault.",
-	Advice:   collectForMount,
-	Avoid:    "Deleting and recreating the PVC on a guess. The pod may then start, on an empty disk.",
-	Outlook:  finding.Collect,
-	Fallback: true,
-	Stage:    check.Mount,
+	Advice:      collectForMount,
+	Avoid:       "Deleting and recreating the PVC on a guess. The pod may then start, on an empty disk.",
+	Outlook:     finding.Collect,
+	Fallback:    true,
+	Stage:       check.Mount,
+	InDriverLog: true,
 	Signatures: []check.Signature{{
 		Pattern: `timeout expired waiting for volumes to attach|Unable to (?:attach or )?mount volumes.*` +
 			`(?:timed out waiting for|context deadline exceeded)|unmounted volumes=\[[^\]]+\].*(?:context deadline exceeded|timed out waiting for)|` +

@@ -3,12 +3,12 @@ package planning
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 	"github.com/unmoor/unmoor/internal/repair/step"
 	"github.com/unmoor/unmoor/internal/sys/kubelet"
 )
@@ -136,8 +136,7 @@ func (r *restaging) obstacle() string {
 // new pods elsewhere, and only the attach/detach controller or the PV's node affinity would make them wait.
 func (r *restaging) staysOnOneNode() bool {
 	pv, node := r.chain.PV, r.Host.Name
-	return pv.Modes.OneNode() && trace.AttachmentOn(r.Pass, pv.Name, node) != nil ||
-		strings.Contains(pv.Place, " in ("+node+")")
+	return pv.Modes.OneNode() && trace.AttachmentOn(r.Pass, pv.Name, node) != nil || driver.Pinned(pv, node)
 }
 
 // NewerTaint is the obstacle for a taint whose version this release does not know.

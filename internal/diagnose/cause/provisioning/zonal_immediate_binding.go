@@ -1,13 +1,13 @@
 package provisioning
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 const immediateBindingID = "zonal-immediate-binding"
@@ -27,10 +27,9 @@ var zonalImmediateBinding = &check.Cause{
 	DeclaredClass: bindsBeforeScheduling,
 }
 
-var zonalDisks = regexp.MustCompile(`^(?:ebs\.csi\.(?:aws|eks\.amazonaws)\.com|pd\.csi\.storage\.gke\.io|disk\.csi\.azure\.com|kubernetes\.io/(?:aws-ebs|gce-pd|azure-disk))$`)
-
 func bindsBeforeScheduling(_ *check.Pass, class *snapshot.DeclaredClass) check.Result {
-	if class.WaitsForPod || !zonalDisks.MatchString(class.Provisioner) || class.Zones == 1 || class.Ignores(immediateBindingID) {
+	if class.WaitsForPod || !driver.Named(class.Provisioner).Zonal || class.Zones == 1 ||
+		class.Ignores(immediateBindingID) {
 		return check.Result{}
 	}
 	for key, value := range class.Parameters {

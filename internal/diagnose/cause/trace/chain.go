@@ -18,6 +18,8 @@ type Chain struct {
 	PV    *snapshot.PV
 	PVC   *snapshot.PVC
 	Users []*snapshot.Pod
+	// Disk is set in place of the first three for a disk that its pods name themselves.
+	Disk string
 }
 
 // ChainOfPV follows the named PV to its PVC and pods.
@@ -98,7 +100,7 @@ func (c Chain) Links() []string {
 	if c.PVC != nil {
 		links = append(links, fmt.Sprintf("PVC %s (%s)", c.PVC.Ref, strings.Join(c.PVC.Requested, ", ")))
 	}
-	return append(links, cmp.Or(c.Name, "no volume"))
+	return append(links, cmp.Or(c.Name, c.Disk, "no volume"))
 }
 
 // Draw relates the match to the PVC, the volume and the waiting pods, and draws
@@ -106,7 +108,9 @@ func (c Chain) Links() []string {
 func (c Chain) Draw(found *check.Match, link string, above ...finding.Branch) {
 	// A hundred replicas of one PVC would draw the same branch.
 	const mostDrawn = 5
-	found.Related = append(found.Related, snapshot.Ref{Kind: snapshot.KindPV, Name: c.Name})
+	if c.Disk == "" {
+		found.Related = append(found.Related, snapshot.Ref{Kind: snapshot.KindPV, Name: c.Name})
+	}
 	if c.PVC != nil {
 		found.Related = append(found.Related, c.PVC.Ref)
 	}

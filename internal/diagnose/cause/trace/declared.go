@@ -3,16 +3,15 @@ package trace
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/unmoor/unmoor/internal/diagnose/cause/wording"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 // Exclusive is a volume in a manifest that one node, or one pod, can have at a time.
@@ -26,11 +25,6 @@ type Exclusive struct {
 	// Local is true if the volume itself holds its pods to its node, and held if any of the workload's does.
 	Local, held bool
 }
-
-var (
-	localDriver = regexp.MustCompile(`(?i)^local$|local-path|hostpath|no-provisioner|topolvm|openebs\.io/local|\b(?:local|zfs|lvm)\.csi\.openebs`)
-	oneHostname = regexp.MustCompile(`kubernetes\.io/hostname in \([^,]*\)`)
-)
 
 // ExclusivesOf returns the workload's exclusive volumes that a rule is not told to ignore.
 func ExclusivesOf(s *check.Pass, w *snapshot.Workload, rule string) (all []Exclusive, unseen []string) {
@@ -67,12 +61,12 @@ func (e *Exclusive) readPVC(s *check.Pass) bool {
 	e.Name, e.OnePod = "PVC "+pvc.Name, pvc.Modes.OnePod()
 	e.Evidence = finding.Evidence{Source: SourceOf(pvc, pvc.ModesAt), Text: fmt.Sprintf("PVC %s is %s", pvc.Name, strings.Join(pvc.Modes, ", "))}
 	if pv := s.PVs.Get("", pvc.PV); pv != nil && !e.OnePod {
-		e.Local = localDriver.MatchString(pv.Driver) || oneHostname.MatchString(pv.Place)
-		return pvc.Modes.OneNode() && pv.Modes.OneNode() && (e.Local || !wording.Unattached.MatchString(pv.Driver))
+		e.Local = driver.Of(pv).Local() || driver.Pinned(pv, "")
+		return pvc.Modes.OneNode() && pv.Modes.OneNode() && (e.Local || Attaches(s, pv.Driver))
 	}
 	if class := s.ClassOf(pvc); class != nil && !e.OnePod {
-		e.Local = localDriver.MatchString(class.Provisioner)
-		return pvc.Modes.OneNode() && (e.Local || !wording.Unattached.MatchString(class.Provisioner))
+		e.Local = driver.Named(class.Provisioner).Local()
+		return pvc.Modes.OneNode() && (e.Local || Attaches(s, class.Provisioner))
 	}
 	return pvc.Modes.OneNode()
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 // AttachKeepsFailing finds an attach error of any wording, long after its events
@@ -25,9 +26,9 @@ func AttachKeepsFailing(s *check.Pass, a *snapshot.VolumeAttachment) check.Resul
 }
 
 // Registration returns a driver's entry in a node's CSINode.
-func Registration(s *check.Pass, node, driver string) (snapshot.NodeDriver, bool) {
+func Registration(s *check.Pass, node, name string) (snapshot.NodeDriver, bool) {
 	for _, registered := range s.DriversOn(node) {
-		if registered.Name == driver {
+		if registered.Name == name {
 			return registered, true
 		}
 	}
@@ -35,14 +36,15 @@ func Registration(s *check.Pass, node, driver string) (snapshot.NodeDriver, bool
 }
 
 // PluginFault returns the evidence that a driver cannot work on a node, if there is any.
-func PluginFault(s *check.Pass, node, driver string) (finding.Evidence, bool) {
-	if plugins := s.Plugins(node, driver); len(plugins) > 0 && !slices.ContainsFunc(plugins, func(pod *snapshot.Pod) bool { return pod.Ready }) {
+func PluginFault(s *check.Pass, node, name string) (finding.Evidence, bool) {
+	plugins := s.Plugins(node, name)
+	if len(plugins) > 0 && !slices.ContainsFunc(plugins, func(pod *snapshot.Pod) bool { return pod.Ready }) {
 		plugin := plugins[0]
 		return StateAt(plugin.Source, plugin.ReadySince, "its plugin on %s, pod %s, is %s and not Ready", node, plugin.Ref, plugin.Status), true
 	}
-	if _, registered := Registration(s, node, driver); !registered {
+	if _, registered := Registration(s, node, name); !registered {
 		if csiNode := s.CSINodes.Get("", node); csiNode != nil {
-			return finding.Evidence{Source: csiNode.Source, Text: "the CSINode of " + node + " does not list " + driver}, true
+			return finding.Evidence{Source: csiNode.Source, Text: "the CSINode of " + node + " does not list " + name}, true
 		}
 	}
 	return finding.Evidence{}, false
@@ -60,4 +62,22 @@ func CannotAttach(s *check.Pass, pv *snapshot.PV, node string) string {
 		return fmt.Sprintf("Driver %s is not running on node %s, so the new pod could not start there.", pv.Driver, node)
 	}
 	return ""
+}
+
+// Attaches reports whether a driver's volumes get VolumeAttachments. Its CSIDriver says so, or else its profile.
+func Attaches(s *check.Pass, name string) bool {
+	if own := s.CSIDrivers.Get("", name); own != nil {
+		return own.Attaches
+	}
+	return driver.Named(name).Attaches()
+}
+
+// StaysOn reports whether a volume that the node has can be used on no other.
+func (c Chain) StaysOn(node string) bool {
+	if c.PV != nil && driver.Pinned(c.PV, node) {
+		return true
+	}
+	// A hostPath with no node affinity may be a filesystem that every node has.
+	_, name := c.ModesAndDriver()
+	return (c.PV == nil || c.PV.CSI) && driver.Named(name).Kind == driver.NodeLocal
 }

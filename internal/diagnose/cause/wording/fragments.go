@@ -1,7 +1,5 @@
 package wording
 
-import "regexp"
-
 // The contextLines that causes of several families look for.
 const (
 	ProvisionedLine    = "provisioned"
@@ -14,10 +12,6 @@ const (
 	SettledAge = `(?:\d+[mhdy][\dsmhd]*|[3-9]\ds|\d{3}s)\b`
 	ObjectName = `[a-z0-9][a-z0-9.-]*`
 )
-
-// Unattached matches drivers that mount without attaching. Kubernetes lets any
-// number of nodes use those, whatever their access mode says.
-var Unattached = regexp.MustCompile(`(?i)nfs|efs|smb|cifs|cephfs|gluster|file|fuse|blob|s3|juice|hostpath|local`)
 
 // The errors of a dead mount.
 const (

@@ -8,6 +8,7 @@ identity: attachment
 errors:
   held:
     - could not be attached to node
+    - still has VolumeAttachments
     - AcquireDiskLeaseFailed|failed to acquire lease|DiskBlobAlreadyInUse
     - 'blob .{0,200}(?:active lease|already in use)'
   holder:

@@ -5,8 +5,8 @@ names:
   inTree: [rbd, kubernetes.io/rbd]
 kind: disk
 errors:
-  # The node plugin says so as it stages the volume. Only Ceph knows which client it is.
-  held: ['rbd image \S+ is still being used', 'image \S+ is locked by other nodes']
+  # Only Ceph knows which client it is.
+  heldAtStaging: ['rbd image \S+ is still being used', 'image \S+ is locked by other nodes']
 layout:
   stagesUnderHandle: true
   unstageFile: image-meta.json

@@ -4,7 +4,7 @@ names:
 kind: disk
 errors:
   # The list may have several nodes, so no holder is read from it.
-  held: ['is only accessible to nodes: ']
+  held: ['is only accessible to nodes:']
 logs:
   node: [{selector: app=csi-node, container: csi-node}]
   controller: [{selector: app=csi-controller, container: csi-controller}]
