@@ -25,7 +25,7 @@ func podOf(m mount.Mount) string {
 func (e *engine) holders(s *mountState, mounts []mount.Mount) (map[int][]mount.Holder, error) {
 	defer e.watch.Excuse()()
 	usage, err := mount.Holders(e.ctx, mounts)
-	if err != nil {
+	if err != nil || len(usage.Holders) == 0 {
 		return nil, err
 	}
 	inTree, anywhere := map[int]bool{}, map[int]mount.Mount{}

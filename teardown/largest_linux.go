@@ -18,18 +18,12 @@ const largestShown = 10
 // usage has, by path, each directory with files that are to be deleted.
 type usage map[string]*directoryUsage
 
+// A directoryUsage counts a directory's own files, and none beneath it.
 type directoryUsage struct {
+	path string
 	size Size
-	// files has its own largest files, in order.
+	// files has the largest, in order.
 	files []Item
-	// subdirectories are known once the walk has ended.
-	subdirectories []*directoryUsage
-	// part is its total, once that has been added up.
-	part
-}
-
-func newDirectoryUsage(dir string) *directoryUsage {
-	return &directoryUsage{part: part{Item: Item{Path: dir}}}
 }
 
 func bySize(a, b Item) int {
@@ -45,7 +39,7 @@ func (v *surveyor) count(dir, name string, info fdwalk.Info) {
 	defer v.mu.Unlock()
 	d := v.usage[dir]
 	if d == nil {
-		d = newDirectoryUsage(dir)
+		d = &directoryUsage{path: dir}
 		v.usage[dir] = d
 	}
 	d.size.add(info)
@@ -62,71 +56,65 @@ func (v *surveyor) count(dir, name string, info fdwalk.Info) {
 // way to its entries for as long as the list has room for them all, so that a small
 // database is not pushed off it by the many parts of something large.
 func (u usage) largest(top string) (Size, []Item) {
-	u.link(top)
-	whole := u[top]
-	if whole == nil {
-		return Size{}, nil
-	}
-	whole.sum()
-	list := []Item{whole.Item}
-	for i := 0; i < len(list); i++ {
-		entries := u[list[i].Path].entries()
+	whole := newPart(top, slices.DeleteFunc(slices.Collect(maps.Values(u)), func(d *directoryUsage) bool {
+		return !fspath.Within(d.path, top) // top is a file
+	}))
+	list := []part{whole}
+	for i := 0; i < len(list) && len(list) <= largestShown; i++ {
+		entries := list[i].entries()
 		if len(entries) > 0 && (len(list) == 1 || len(list)-1+len(entries) <= largestShown) {
 			list = append(slices.Delete(list, i, i+1), entries...)
-			slices.SortFunc(list, bySize)
+			slices.SortFunc(list, func(a, b part) int { return bySize(a.Item, b.Item) })
 			i = -1
 		}
 	}
-	return whole.Size, slices.DeleteFunc(list[:min(len(list), largestShown)], func(item Item) bool {
-		return item.Size.Bytes == 0
-	})
+	var items []Item
+	for _, p := range list[:min(len(list), largestShown)] {
+		if p.Size.Bytes > 0 {
+			items = append(items, p.Item)
+		}
+	}
+	return whole.Size, items
 }
 
-// A part is a directory with all that is beneath it.
+// A part is a file, or a directory with all that is beneath it.
 type part struct {
 	Item
-	largestFile int64
+	// directories are those at or beneath it that have files.
+	directories []*directoryUsage
 }
 
-// link ties each directory to those above it, as far as top.
-func (u usage) link(top string) {
-	for _, d := range slices.Collect(maps.Values(u)) {
-		for known := false; !known && d.Path != top && fspath.Within(d.Path, top); {
-			above := d.Path[:strings.LastIndexByte(d.Path, '/')]
-			parent := u[above]
-			if known = parent != nil; !known {
-				parent = newDirectoryUsage(above)
-				u[above] = parent
+func newPart(path string, directories []*directoryUsage) part {
+	p := part{Item{Path: path}, directories}
+	var largest Item
+	for _, d := range directories {
+		p.Size.Bytes += d.size.Bytes
+		p.Size.Files += d.size.Files
+		if len(d.files) > 0 && (largest.Path == "" || bySize(d.files[0], largest) < 0) {
+			largest = d.files[0]
+		}
+	}
+	p.LargestFile = largest.Path
+	return p
+}
+
+// entries returns those that are not empty. Only the few parts that are asked are ever divided.
+func (p part) entries() []part {
+	var entries []part
+	beneath := map[string][]*directoryUsage{}
+	for _, d := range p.directories {
+		if d.path == p.Path {
+			for _, file := range d.files {
+				entries = append(entries, part{Item: file})
 			}
-			parent.subdirectories, d = append(parent.subdirectories, d), parent
+			continue
 		}
+		name, _, _ := strings.Cut(d.path[len(p.Path)+1:], "/")
+		subdirectory := d.path[:len(p.Path)+1+len(name)]
+		beneath[subdirectory] = append(beneath[subdirectory], d)
 	}
-}
-
-// sum adds up d and the directories beneath it.
-func (d *directoryUsage) sum() {
-	d.Size = d.size
-	if len(d.files) > 0 {
-		d.LargestFile, d.largestFile = d.files[0].Path, d.files[0].Size.Bytes
+	for subdirectory, directories := range beneath {
+		entries = append(entries, newPart(subdirectory, directories))
 	}
-	for _, sub := range d.subdirectories {
-		sub.sum()
-		d.Size.Bytes += sub.Size.Bytes
-		d.Size.Files += sub.Size.Files
-		if sub.largestFile > d.largestFile || sub.largestFile == d.largestFile && sub.LargestFile < d.LargestFile {
-			d.LargestFile, d.largestFile = sub.LargestFile, sub.largestFile
-		}
-	}
-}
-
-// entries returns those that are not empty. A file, for which d is nil, has none.
-func (d *directoryUsage) entries() []Item {
-	if d == nil {
-		return nil
-	}
-	entries := slices.Clone(d.files)
-	for _, sub := range d.subdirectories {
-		entries = append(entries, sub.Item)
-	}
-	return slices.DeleteFunc(entries, func(item Item) bool { return item.Size.Bytes == 0 })
+	return slices.DeleteFunc(entries, func(entry part) bool { return entry.Size.Bytes == 0 })
 }

@@ -22,7 +22,7 @@ const enteredVariable = "UNMOOR_IN_KUBELET_NAMESPACE"
 // directory, it does so only if the kubelet has a mount there that PID 1 lacks. A user who is not root,
 // or who has chosen another namespace than PID 1's, stays.
 func EnterKubelet(ctx context.Context, dir string) error {
-	if os.Geteuid() != 0 || !mountns.IsOurs(nodeMounts) {
+	if os.Geteuid() != 0 || !mountns.IsOurs(nodeMounts) || !mountns.KubeletMayBeElsewhere() {
 		return nil
 	}
 	own, err := mount.Read(ctx)

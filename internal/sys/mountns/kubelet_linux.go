@@ -29,6 +29,17 @@ func (k *KubeletNamespace) Hides(dir string) bool {
 	return slices.ContainsFunc(k.Hidden, func(p string) bool { return fspath.Within(p, dir) || fspath.Within(dir, p) })
 }
 
+// KubeletMayBeElsewhere is false if [FindKubelet] would find nothing. It reads no mount table, which can be long.
+func KubeletMayBeElsewhere() bool {
+	if pids := kubelet.OwnPIDs(); len(pids) > 0 {
+		return !IsOurs(procfs.Path(pids[0], "ns/mnt"))
+	}
+	return slices.ContainsFunc(kubelet.NamespacePins, func(pin string) bool {
+		_, err := os.Lstat(pin)
+		return !errors.Is(err, os.ErrNotExist)
+	})
+}
+
 // FindKubelet returns nil if the kubelet mounts in our own namespace. With an error it
 // returns a namespace that is pinned and could not be read, which takes root.
 func FindKubelet(ctx context.Context, own mount.Table) (*KubeletNamespace, error) {
