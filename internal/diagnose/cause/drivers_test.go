@@ -64,6 +64,11 @@ func TestAFailoverAwaitsNoPodThatCannotMove(t *testing.T) {
 			besideADisk(f, s)
 			f.Pods.Get("shop", "web").Owner.Kind = snapshot.KindDaemonSet
 		}, ""},
+		"pinned and attached, beside a disk": {func(f *snapshot.Snapshot, s *check.Settings) {
+			besideADisk(f, s)
+			pv := f.PVs.Get("", "pvc-1")
+			pv.Driver, pv.Needs = ebs, map[string]string{"kubernetes.io/hostname": "a"}
+		}, "taint-node remove-pod remove-pod await-workload"},
 		"already tainted": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			f.Nodes.Get("", "a").OutOfService = true
 		}, "remove-pod"},

@@ -90,6 +90,8 @@ type Errors struct {
 	// Holder name that machine, the surest first. Each has {machine} in the name's place, or else three groups:
 	// the quote or bracket that opens the name, the name, and what follows.
 	Holder []string `yaml:"holder"`
+	// Target name the machine that wants the disk, in their one group, so that it is not taken for the holder.
+	Target []string `yaml:"target"`
 	// Batched say that machines do not exist, which may be others than the one that the call was about: the driver
 	// asks about many at once, and gives every caller the one error. The one group holds their IDs.
 	Batched []string `yaml:"batched"`

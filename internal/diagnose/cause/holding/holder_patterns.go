@@ -58,10 +58,7 @@ var holderPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
 
 var (
 	isAboutTheTarget = regexp.MustCompile("(?i)" + aboutTheTarget)
-	// targetWording is how EBS, Azure, vSphere and Cinder name the node that wants the disk.
-	targetWording = regexp.MustCompile(`(?i)(?:(?:not be attached|\battach(?:ing)?(?: (?:EBS |cns )?(?:volume|disk):? \S+)?) ` +
-		`(?:to|with) (?:node|instance)(?: vm)?:? ?["'(]?([\w./:-]*\w)|\bvolume to (\S+) compute)`)
-	cutShort = regexp.MustCompile(`^[\w./:-]* ?(?:\.\.\.|…)`)
+	cutShort         = regexp.MustCompile(`^[\w./:-]* ?(?:\.\.\.|…)`)
 	// notAMachine matches a count, and a path on a node.
 	notAMachine = regexp.MustCompile(`(?i)^(?:\d+ (?:other|more|` + machineWord + `)|/(?:dev|var|mnt)/)`)
 	plainWord   = regexp.MustCompile(`^[A-Za-z]+$`)
@@ -96,11 +93,19 @@ func machinesNamed(message string, isKnown func(name string) bool) []string {
 	return nil
 }
 
+// targetWording has one group for each way of naming the node that wants the disk. Many drivers share the first.
+var targetWording = sync.OnceValue(func() *regexp.Regexp {
+	const common = `(?:not be attached|\battach(?:ing)?(?: (?:EBS |cns )?(?:volume|disk):? \S+)?) ` +
+		`(?:to|with) (?:node|instance)(?: vm)?:? ?["'(]?([\w./:-]*\w)`
+	own := driver.Wordings(func(e driver.Errors) []string { return e.Target })
+	return regexp.MustCompile("(?i)" + wording.AnyOf(common, wording.AnyOf(own...)))
+})
+
 // TargetsNamed returns a message's own names for the node that wants the disk.
 func TargetsNamed(message string) []string {
 	var targets []string
-	for _, match := range targetWording.FindAllStringSubmatch(message, -1) {
-		targets = append(targets, match[1]+match[2])
+	for _, match := range targetWording().FindAllStringSubmatch(message, -1) {
+		targets = append(targets, strings.Join(match[1:], ""))
 	}
 	return targets
 }

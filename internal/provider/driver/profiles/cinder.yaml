@@ -12,6 +12,7 @@ errors:
     - 'Invalid volume: volume \S+ (?:is )?already attached'
     - status is in-use
   holder: ['is already attached to instances: {machine}']
+  target: ['\bvolume to (\S+) compute']
 habits:
   leavesHeldDisks: true
   trustsCloud: true
