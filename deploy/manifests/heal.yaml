@@ -304,6 +304,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [watch]}
   - {apiGroups: [unmoor.io], resources: [volumeincidents], verbs: [watch, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, update, delete]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [create, patch, delete]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments/status], verbs: [patch]}
   - {apiGroups: [""], resources: [nodes], verbs: [patch]}
@@ -674,6 +675,27 @@ spec:
 ---
 # Source: unmoor/templates/admission.yaml
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: unmoor-node-status
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  matchConstraints:
+    resourceRules: [{"apiGroups":[""],"apiVersions":["v1"],"operations":["UPDATE"],"resources":["nodes/status"]}]
+  matchConditions:
+    - name: is-unmoor
+      expression: request.userInfo.username in ["system:serviceaccount:unmoor:unmoor-controller"]
+  validations:
+    - message: the controller may change nothing of a node's status but its own entries in volumesAttached
+      expression: "object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations == oldObject.metadata.?annotations && object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences && [object, oldObject].all(o, dyn(o.status).all(k, k == 'volumesAttached' || dyn(object.status)[?k] == dyn(oldObject.status)[?k])) && [object, oldObject].all(o, o.status.?volumesAttached.orValue([]).all(v, v.devicePath == 'unmoor.io/reported' || v in object.status.?volumesAttached.orValue([]) && v in oldObject.status.?volumesAttached.orValue([])))"
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: unmoor-locks
@@ -730,4 +752,19 @@ metadata:
     app.kubernetes.io/managed-by: kubectl
 spec:
   policyName: unmoor-taints
+  validationActions: [Deny]
+---
+# Source: unmoor/templates/admission.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: unmoor-node-status
+  labels:
+    app.kubernetes.io/name: unmoor
+    app.kubernetes.io/instance: unmoor
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/managed-by: kubectl
+spec:
+  policyName: unmoor-node-status
   validationActions: [Deny]

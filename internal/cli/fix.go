@@ -29,6 +29,8 @@ type fixFlags struct {
 	noRollback bool
 	allow      allowFlag
 	timeout    time.Duration
+	// timeoutGiven makes it a bound, even on a disk that is still making progress.
+	timeoutGiven bool
 
 	released []string
 	fence    fence.Config
@@ -61,6 +63,7 @@ unmoor starts a short-lived privileged pod there.
 			if err := flags.validate(args); err != nil {
 				return err
 			}
+			flags.timeoutGiven = cmd.Flags().Changed("timeout")
 			run := &fixRun{app: a, flags: &flags}
 			if flags.local {
 				if err := helper.EnterKubelet(cmd.Context(), ""); err != nil {
@@ -110,7 +113,8 @@ unmoor starts a short-lived privileged pod there.
 	set.StringSliceVar(&flags.released, "released", nil,
 		"manual override: assert that nothing on this `NODE` uses the disk, nor on any machine outside the cluster")
 	set.DurationVar(&flags.timeout, "timeout", defaultTimeout,
-		"how long to wait for the workload to come back; a new revision is then rolled back only if it has failed")
+		"how long to wait for the workload to come back; a new revision is then rolled back only if it has failed. "+
+			"The default grows, to at most 15m, while a disk is making progress")
 	flags.completeConnection(cmd)
 	completeFlags(cmd, flags.completeNames(snapshot.KindNode), "fenced", "released")
 	for _, other := range []string{"all", "all-namespaces", "undo", "fenced", "fence-command", "released", "image", "carrier-image"} {

@@ -165,7 +165,7 @@ func (r *fixRun) fixAgain(plan finding.Plan, yes bool) string {
 // manner returns the flags that say how long a repair waits, and what it may risk.
 func (r *fixRun) manner() []string {
 	var flags []string
-	if r.flags.timeout != defaultTimeout {
+	if r.flags.timeoutGiven {
 		flags = append(flags, "--timeout", r.flags.timeout.String())
 	}
 	if r.flags.noRollback {

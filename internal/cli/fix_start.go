@@ -50,6 +50,7 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 		r.flags.released
 	r.runner = repair.NewRunner(&r.Examiner, r.fence)
 	r.runner.Timeout, r.runner.Progress = r.flags.timeout, r.printer(r.Err).Progress
+	r.runner.Patient = !r.flags.timeoutGiven
 	seen, err := r.lookAtScope(ctx)
 	if err != nil {
 		return err

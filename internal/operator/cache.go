@@ -138,7 +138,13 @@ func slim(object runtime.Object) {
 			ObjectMeta: bare(o.ObjectMeta), Status: corev1.PersistentVolumeStatus{Phase: o.Status.Phase},
 		}
 	case *corev1.Node:
-		*o = corev1.Node{ObjectMeta: bare(o.ObjectMeta), Spec: corev1.NodeSpec{Taints: o.Spec.Taints}}
+		var own corev1.NodeStatus
+		for _, volume := range o.Status.VolumesAttached {
+			if volume.DevicePath == snapshot.OwnDevicePath {
+				own.VolumesAttached = append(own.VolumesAttached, volume)
+			}
+		}
+		*o = corev1.Node{ObjectMeta: bare(o.ObjectMeta), Spec: corev1.NodeSpec{Taints: o.Spec.Taints}, Status: own}
 	case *storagev1.VolumeAttachment:
 		spec := storagev1.VolumeAttachmentSpec{
 			NodeName: o.Spec.NodeName, Source: storagev1.VolumeAttachmentSource{

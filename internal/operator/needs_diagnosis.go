@@ -29,9 +29,9 @@ func unsettled(object client.Object) bool {
 	case *storagev1.VolumeAttachment:
 		return !o.Status.Attached || markedByUnmoor(o)
 	case *corev1.Node:
-		return markedByUnmoor(o) || slices.ContainsFunc(o.Spec.Taints, func(t corev1.Taint) bool {
-			return t.Key == corev1.TaintNodeNotReady
-		})
+		// The cache keeps only unmoor's own entries of volumesAttached.
+		return markedByUnmoor(o) || len(o.Status.VolumesAttached) > 0 ||
+			slices.ContainsFunc(o.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady })
 	}
 	return false
 }

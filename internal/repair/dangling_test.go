@@ -11,6 +11,7 @@ import (
 	"time"
 
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -97,7 +98,7 @@ func TestAnAttachThatKeepsFailingShowsTheDriversError(t *testing.T) {
 			return true
 		})
 		again := step.RetryAttach{VolumeAttachment: finding.Object{Ref: snapshot.Ref{Name: "x"}, UID: "uid"}}
-		_, err := again.Verify(t.Context(), &w.Env, step.Attempt{VolumeAttachment: &storagev1.VolumeAttachment{}, PlanChanged: c.changed})
+		_, err := again.Verify(t.Context(), &w.Env, step.Attempt{VolumeAttachment: &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: "x"}}, PlanChanged: c.changed})
 		if err == nil || !strings.Contains(err.Error(), c.answer) || step.IsRefusal(err) != c.refused {
 			t.Errorf("%+v: got %v", c, err)
 		}
@@ -111,7 +112,7 @@ func TestAReplacedVolumeAttachmentIsNotYetAttached(t *testing.T) {
 		return true
 	})
 	again := step.RetryAttach{VolumeAttachment: finding.Object{Ref: snapshot.Ref{Name: "x"}, UID: "uid"}}
-	_, err := again.Verify(t.Context(), &w.Env, step.Attempt{VolumeAttachment: &storagev1.VolumeAttachment{}})
+	_, err := again.Verify(t.Context(), &w.Env, step.Attempt{VolumeAttachment: &storagev1.VolumeAttachment{ObjectMeta: metav1.ObjectMeta{Name: "x"}}})
 	if !step.IsTimeout(err) {
 		t.Errorf("got %v, want a wait that runs out", err)
 	}

@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,8 +65,12 @@ func (r *planRun) guard(ctx context.Context, attempt step.Attempt) (now diagnosi
 	if rules.LongTimeout {
 		limit = r.LongTimeout()
 	}
+	examine, disks := r.Examine, r.NewAttachWait(attempt)
+	if rules.APIOnly {
+		examine = r.Read
+	}
 	err = r.Until(ctx, limit, func(ctx context.Context) (waiting string, err error) {
-		pass, err := r.Examine(ctx, rules.Subject)
+		pass, err := examine(ctx, rules.Subject)
 		_, gone := errors.AsType[*cluster.NotFoundError](err)
 		if err != nil && !gone {
 			r.resetLeaseWatches()
@@ -85,13 +90,15 @@ func (r *planRun) guard(ctx context.Context, attempt step.Attempt) (now diagnosi
 			now.Status = step.AlreadyDone
 		case rules.MayClear && len(findings) == 0 && r.Diagnose == nil: // what a person asked for does not clear by itself
 			now.Status = step.Cleared
-		case follows && followUp.MayFollowUp(attempt):
+		case follows && followUp.MayFollowUp(now.attempt):
 		case found && !r.changed && r.needsMoreSteps(f.Plan, planned):
 			err = step.Refuse("things have changed since the plan was made, and the repair now needs more steps. "+
 				"%s To see the whole plan: %s", fresh.Summary, f.Fix)
 		case found:
 			now.plan = f.Plan
-			waiting, err = compare(planned, fresh, f)
+			if waiting, err = compare(planned, fresh, f); waiting != "" && rules.Prompts {
+				waiting = cmp.Or(disks.ForAttachmentNamed(ctx, rules.VolumeAttachment), waiting)
+			}
 		case r.changed && misses < rules.Rechecks:
 			misses++
 			waiting = "the node is still changing, so diagnosing again"

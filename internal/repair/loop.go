@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
+	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/repair/step"
 )
 
@@ -32,9 +34,11 @@ type planRun struct {
 	hasRollback, repeated bool
 	// changed is true once a step has changed something, and skipped once a step has found its work done.
 	changed, skipped bool
-	kept             string
-	quarantined      []Move
-	lostWrites       []Loss
+	// denials are the optional steps for which the user lacks an RBAC permission.
+	denials     []finding.Action
+	kept        string
+	quarantined []Move
+	lostWrites  []Loss
 }
 
 func (r *planRun) underLock(ctx context.Context, plan finding.Plan) Outcome {
@@ -79,6 +83,10 @@ func (r *planRun) steps(ctx context.Context, plan finding.Plan) Outcome {
 		if planned.Fallback {
 			continue
 		}
+		if step.SpecOf(planned).Optional {
+			r.runOptional(ctx, planned)
+			continue
+		}
 		result, err := r.run(ctx, planned)
 		end := Outcome{Result: Failed, Action: planned.Action, Reason: result.Reason}
 		switch {
@@ -101,6 +109,24 @@ func (r *planRun) steps(ctx context.Context, plan finding.Plan) Outcome {
 		return end
 	}
 	return Outcome{Result: Done}
+}
+
+// runOptional reports whether the step has done its work, or had none to do. Either way the plan goes on.
+func (r *planRun) runOptional(ctx context.Context, planned finding.Step) bool {
+	if slices.Contains(r.denials, planned.Action) {
+		return false
+	}
+	denied, err := r.denied(ctx, step.In(planned.Namespace(), step.SpecOf(planned).RBAC))
+	if len(denied) > 0 {
+		r.denials = append(r.denials, planned.Action)
+		err = errors.New("you are not allowed to " + strings.Join(denied, ", "))
+	} else if err == nil {
+		_, err = r.run(ctx, planned)
+	}
+	if err != nil && ctx.Err() == nil {
+		r.Progress(fmt.Sprintf("skipping the step %s, so this may take longer: %v", planned.Action, err))
+	}
+	return err == nil
 }
 
 // stopped is the outcome after an error. A refusal that comes after a change is a failure.
@@ -163,7 +189,15 @@ func (r *planRun) run(ctx context.Context, planned finding.Step) (step.Result, e
 }
 
 func (r *planRun) newAttempt(planned finding.Step) step.Attempt {
-	return step.Attempt{Planned: planned, PlanChanged: r.changed, HasRollback: r.hasRollback, Repeated: r.repeated}
+	attempt := step.Attempt{
+		Planned: planned, PlanChanged: r.changed, HasRollback: r.hasRollback, Repeated: r.repeated, Run: r.runOptional,
+	}
+	for _, object := range r.audience {
+		if object.Kind == snapshot.KindPVC {
+			attempt.AwaitedPVCs = append(attempt.AwaitedPVCs, object.Ref)
+		}
+	}
+	return attempt
 }
 
 // prepare checks the opt-outs before a plan's first change, and again after a preparation, which can take minutes.
@@ -208,6 +242,10 @@ func (r *planRun) act(
 	var acted step.Attempt
 	var busySince time.Time
 	spec, unanswered, kept := change.Spec(), false, ""
+	limit := r.LongTimeout()
+	if spec.Optional {
+		limit = step.WriteLimit
+	}
 	try := func() error {
 		now, err := r.preconditions(ctx, r.newAttempt(planned))
 		result = now.Result
@@ -233,7 +271,7 @@ func (r *planRun) act(
 		}
 		return err
 	}
-	err := r.Until(ctx, r.LongTimeout(), func(context.Context) (string, error) {
+	err := r.Until(ctx, limit, func(context.Context) (string, error) {
 		if err := step.RetryOnConflict(try); err != nil || result.Status != step.Waiting && result.Status != step.Busy {
 			return "", err
 		}

@@ -37,7 +37,9 @@ type Runner struct {
 // NewRunner returns a runner for the examiner's cluster and nodes.
 func NewRunner(e *examine.Examiner, provider fence.Provider) *Runner {
 	return &Runner{
-		Env:       step.Env{Client: e.Cluster.Client, Examine: e.Chain, Nodes: e.Nodes, Now: e.Cluster.Now},
+		Env: step.Env{
+			Client: e.Cluster.Client, Examine: e.Chain, Read: e.Objects, Nodes: e.Nodes, Now: e.Cluster.Now,
+		},
 		Heartbeat: e.Cluster.Heartbeat, Fence: provider,
 	}
 }
@@ -53,7 +55,9 @@ func (r *Runner) Vet(ctx context.Context, plan finding.Plan) error {
 		if spec.Where.NeedsNode() && planned.Risk != finding.Fenced && r.Nodes == nil {
 			return step.Refuse("node %s cannot be reached without --image or --carrier-image", planned.Target.Node.Name)
 		}
-		needs = append(needs, step.In(planned.Namespace(), spec.RBAC)...)
+		if !spec.Optional {
+			needs = append(needs, step.In(planned.Namespace(), spec.RBAC)...)
+		}
 	}
 	if r.Client == nil {
 		return nil

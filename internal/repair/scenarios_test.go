@@ -43,6 +43,7 @@ var scenarios = map[string]scenario{
 		fakeapi.Dangling, repair.Done, "POST volumeattachments,DELETE volumeattachments,PATCH volumeattachments",
 		"db-old-1", "AttachmentAdopted",
 	},
+	"report": {fakeapi.Unreported, repair.Done, "PATCH nodes", "db-old-1", "AttachReported"},
 	"restage": {
 		fakeapi.BrokenStaging, repair.Done, "PATCH nodes,DELETE pods,DELETE pods,PATCH nodes", "db-old-3 db-old-4",
 		"SchedulingAllowed",

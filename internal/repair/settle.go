@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/repair/step"
 	"github.com/unmoor/unmoor/internal/source/cluster"
@@ -62,6 +63,9 @@ func unsettled(s *check.Pass, watched map[string]bool) (waiting string) {
 			state = "is still terminating"
 		case pod.Starting():
 			state, watched[pod.UID] = "has yet to start", true
+			if words := wait.OfPod(s.View, pod).String(); words != "" {
+				state += ": " + words
+			}
 		case watched[pod.UID] && !pod.Ready && !pod.Finished():
 			state = "is not Ready yet"
 		}

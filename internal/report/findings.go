@@ -141,6 +141,9 @@ func (p *Printer) guidance(f finding.Finding) {
 	if f.Why != "" {
 		p.paragraph(label(strong, "why"), margin, plain, f.Why)
 	}
+	if f.Waiting.On != "" {
+		p.paragraph(label(strong, "now"), margin, plain, f.Waiting.Text)
+	}
 	if first := proviso(f.Fix); first != "" {
 		p.paragraph(label(good, "fix"), margin, wary, first)
 		p.command(margin+"  ", f.Fix)

@@ -27,6 +27,7 @@ var layers = [][]string{
 	// Causes plan steps, and a step's postcondition reads what a check does.
 	{"internal/repair/step"},
 	{"internal/diagnose/check"},
+	{"internal/diagnose/wait"},
 	{"internal/node"},
 	{"internal/source"},
 	{"internal/provider"},

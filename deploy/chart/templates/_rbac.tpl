@@ -58,6 +58,9 @@ rules: {{- $.rules | trim | nindent 2 }}
 {{- if include "unmoor.heals" . }}
 {{- include "unmoor.rules.locks" . }}
 {{- end }}
+{{- if has "safe" $heal.allow }}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+{{- end }}
 {{- if and (has "safe" $heal.allow) $heal.helperPods }}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [create, patch, delete]}
 - {apiGroups: [storage.k8s.io], resources: [volumeattachments/status], verbs: [patch]}

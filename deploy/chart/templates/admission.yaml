@@ -44,6 +44,18 @@ expression: >-
   t.key == 'node.kubernetes.io/out-of-service' && t.?value.orValue('') == 'unmoor' || t.key.startsWith('unmoor.io/restage-'))
 {{- end }}
 
+{{- define "unmoor.policy.node-status" }}
+resourceRule: {apiGroups: [""], apiVersions: [v1], resources: [nodes/status], operations: [UPDATE]}
+accounts: [controller]
+message: the controller may change nothing of a node's status but its own entries in volumesAttached
+expression: >-
+  object.metadata.?labels == oldObject.metadata.?labels && object.metadata.?annotations == oldObject.metadata.?annotations &&
+  object.metadata.?finalizers == oldObject.metadata.?finalizers && object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+  [object, oldObject].all(o, dyn(o.status).all(k, k == 'volumesAttached' || dyn(object.status)[?k] == dyn(oldObject.status)[?k])) &&
+  [object, oldObject].all(o, o.status.?volumesAttached.orValue([]).all(v, v.devicePath == 'unmoor.io/reported' ||
+  v in object.status.?volumesAttached.orValue([]) && v in oldObject.status.?volumesAttached.orValue([])))
+{{- end }}
+
 {{- define "unmoor.policy.helpers" }}
 resourceRule: {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
 accounts: [controller]
@@ -56,6 +68,9 @@ expression: >-
 
 {{- if .Values.rbac.create }}
 {{- $policies := list "locks" "incidents" "events" "taints" }}
+{{- if has "safe" .Values.heal.allow }}
+{{- $policies = append $policies "node-status" }}
+{{- end }}
 {{- /* With disruptive it may patch any Deployment, so there is nothing left to narrow. */}}
 {{- if and (include "unmoor.visits" .) (not (has "disruptive" .Values.heal.allow)) }}
 {{- $policies = append $policies "helpers" }}

@@ -92,11 +92,11 @@ func TestAReleaseTakesNoDiskFromAnotherMachine(t *testing.T) {
 		"shown on b, a node not seen":               {all(forceAttach, cUninspected), release},
 		"it has left b":                             {all(forceAttach, blamesB, onNoNode), ""},
 		"it has left b, though given in --released": {all(forceAttach, blamesB, onNoNode, released("b")), ""},
-		"it has left b, and cannot be taken":        {all(blamesB, onNoNode), "adopt-attachment release-attachment? retry-attach await-workload"},
+		"it has left b, and cannot be taken":        {all(blamesB, onNoNode), "adopt-attachment release-attachment? retry-attach report-attached await-workload"},
 		"on no node":                                {all(forceAttach, onNoNode), ""},
 		"on no node, given in --released":           {all(forceAttach, onNoNode, released("a")), "retry-attach! await-workload"},
 		"on no node that was seen":                  {all(onNoNode, cUninspected), ""},
-		"on no node, the rest given in --released":  {all(onNoNode, cUninspected, released("c")), "retry-attach await-workload"},
+		"on no node, the rest given in --released":  {all(onNoNode, cUninspected, released("c")), "retry-attach report-attached await-workload"},
 		"an unknown driver, given in --released":    {all(unknownDriver, released("b")), release},
 		"the same with a node not seen":             {all(unknownDriver, released("b"), cUninspected), ""},
 		"the same with both given in --released":    {all(unknownDriver, released("b", "c"), cUninspected), release},
@@ -110,10 +110,10 @@ func TestAReleaseNeedsAnAttacherThatCallsTheDriver(t *testing.T) {
 		}
 	}
 	wantActions(t, danglingOnB(t), map[string]planned{
-		"registered":           {csiNode(snapshot.NodeDriver{Name: ebs}), "adopt-attachment release-attachment? retry-attach await-workload"},
+		"registered":           {csiNode(snapshot.NodeDriver{Name: ebs}), "adopt-attachment release-attachment? retry-attach report-attached await-workload"},
 		"only another driver":  {csiNode(snapshot.NodeDriver{Name: "other.example"}), ""},
 		"there is no CSINode":  {func(f *snapshot.Snapshot, _ *check.Settings) { f.Listed[snapshot.KindCSINode] = true }, ""},
-		"it went after a call": {all(csiNode(), func(f *snapshot.Snapshot, _ *check.Settings) { adoptedOnB(f) }), "release-attachment retry-attach await-workload"},
+		"it went after a call": {all(csiNode(), func(f *snapshot.Snapshot, _ *check.Settings) { adoptedOnB(f) }), "release-attachment retry-attach report-attached await-workload"},
 		"the attacher refused": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			a := adoptedOnB(f)
 			a.Attached, a.Finalizers, a.AttachError.Message = false, nil, "CSINode b does not contain driver "+ebs

@@ -108,7 +108,7 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 			a.Created, f.Hosts[0].Mounts = f.Now, []*snapshot.Mount{staged(ebs, volumeA, 0)}
 		}
 	}
-	const release = "adopt-attachment release-attachment? retry-attach await-workload"
+	const release = "adopt-attachment release-attachment? retry-attach report-attached await-workload"
 	image := []string{"--image", "unmoor"}
 	usage := func(f *snapshot.Snapshot, inUse device.InUse) {
 		f.Hosts[1].Usage = map[string]device.Usage{"nvme0n1": {InUse: inUse, Users: []device.User{{Text: "it is mounted at /mnt"}}}}
@@ -148,11 +148,11 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 		"staged, though given in --released": {func(f *snapshot.Snapshot, s *check.Settings) {
 			f.Hosts[1].Mounts, s.Released = []*snapshot.Mount{staged(ebs, volumeA, 0)}, []string{"b"}
 		}, ""},
-		"on no node": {func(f *snapshot.Snapshot, _ *check.Settings) { f.Hosts[1].Disks = f.Hosts[0].Disks }, "retry-attach await-workload"},
+		"on no node": {func(f *snapshot.Snapshot, _ *check.Settings) { f.Hosts[1].Disks = f.Hosts[0].Disks }, "retry-attach report-attached await-workload"},
 		"adopted, and unused": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			adoptedOnB(f)
 			usage(f, device.InUseNo)
-		}, "release-attachment retry-attach await-workload"},
+		}, "release-attachment retry-attach report-attached await-workload"},
 		"adopted, and in use": {func(f *snapshot.Snapshot, s *check.Settings) {
 			adoptedOnB(f)
 			s.Released = []string{"b"}
@@ -185,7 +185,7 @@ func TestADanglingDiskIsReleasedOnlyIfUnused(t *testing.T) {
 		"adopted, and being detached": {func(f *snapshot.Snapshot, _ *check.Settings) {
 			a := attachmentOnB(f)
 			a.Adopted, a.Deleted = true, f.Now
-		}, "release-attachment retry-attach await-workload"},
+		}, "release-attachment retry-attach report-attached await-workload"},
 	})
 }
 

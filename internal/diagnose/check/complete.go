@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/text/safetext"
@@ -36,6 +37,19 @@ func (s *Pass) Complete(cause *Cause, c Match) finding.Finding {
 		f.Plan[i].Command = s.CommandLine(f.Plan[i].ByHand)
 	}
 	return f
+}
+
+// waitingOf returns the first wait of a finding's pods that time alone will end.
+func (s *Pass) waitingOf(f finding.Finding) finding.Waiting {
+	for _, ref := range f.Involved() {
+		if pod := s.Pods.Get(ref.Namespace, ref.Name); s.Live && ref.Kind == snapshot.KindPod && pod != nil {
+			if waiting := wait.OfPod(s.View, pod); waiting.On == finding.OnCloud || waiting.WithinSeconds > 0 {
+				waiting.Text = safetext.Line(waiting.Text)
+				return waiting
+			}
+		}
+	}
+	return finding.Waiting{}
 }
 
 // Describe returns what a cause says of any trouble of its kind. Its summary is the cause's title.

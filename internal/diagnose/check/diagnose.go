@@ -54,7 +54,9 @@ func (s *Pass) Diagnose() Diagnosis {
 		t.exact = s.Pods.Get(t.About.Pod.Namespace, t.About.Pod.Name) != nil
 	}
 	for _, t := range absorb(groups) {
-		d.Findings = append(d.Findings, s.Complete(t.cause, t.Match))
+		f := s.Complete(t.cause, t.Match)
+		f.Waiting = s.waitingOf(f)
+		d.Findings = append(d.Findings, f)
 	}
 	reach := s.Reach()
 	d.Findings = slices.DeleteFunc(d.Findings, func(f finding.Finding) bool { return !reach.Covers(f.Involved()) })

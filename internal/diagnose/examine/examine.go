@@ -82,9 +82,14 @@ func (e *Examiner) Chain(ctx context.Context, target snapshot.Ref) (*check.Pass,
 	return seen.Pass, err
 }
 
+// Objects reads one object's chain from the API server, and inspects no node.
+func (e *Examiner) Objects(ctx context.Context, target snapshot.Ref) (*check.Pass, error) {
+	return e.read(ctx, cluster.Scope{Namespace: target.Namespace, Target: target}, nil)
+}
+
 func (e *Examiner) read(ctx context.Context, scope cluster.Scope, hosts []*snapshot.Host) (*check.Pass, error) {
 	options := e.Options
-	options.Matcher, options.Hosts = e.Catalog, hosts
+	options.Matcher, options.Hosts, options.Nodes = e.Catalog, hosts, e.Settings.Released
 	facts, err := e.Cluster.Read(ctx, scope, options)
 	if err != nil {
 		return nil, err

@@ -88,6 +88,8 @@ type Finding struct {
 	Link  Link   `json:"link,omitempty"`
 	Chain *Chain `json:"chain,omitempty"`
 	Why   string `json:"why"`
+	// Waiting is set on a live cluster, if the cloud is at work for the finding's pod or something is backing off.
+	Waiting Waiting `json:"waiting,omitzero"`
 	// Fix is the unmoor command that carries out the plan.
 	Fix string `json:"fix,omitempty"`
 	// Obstacle says why there is no plan, for a cause that usually has one.

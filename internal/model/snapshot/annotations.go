@@ -11,6 +11,13 @@ const (
 	// VolumeAnnotation names the PV of a VolumeAttachment that has a copy of the PV's spec in place of its name.
 	VolumeAnnotation = "unmoor.io/volume"
 
+	// RetriedAnnotation holds a time, and is there to change: an attacher retries at once when anyone else writes to
+	// its VolumeAttachment.
+	RetriedAnnotation = "unmoor.io/retried"
+	// OwnDevicePath marks an entry of a Node's status.volumesAttached as unmoor's. Kubernetes leaves the field empty
+	// for a CSI volume, and never opens it.
+	OwnDevicePath = "unmoor.io/reported"
+
 	// OutOfServiceTaint is unmoor's own if it has the value OwnTaint. Kubernetes reads only the key.
 	OutOfServiceTaint = "node.kubernetes.io/out-of-service"
 	OwnTaint          = "unmoor"

@@ -114,6 +114,9 @@ var notFinal = regexp.MustCompile(`code = (?:DeadlineExceeded|Aborted|Canceled|U
 // Unfinished reports whether it is an answer after which a CSI driver may go on with the call.
 func (f Failure) Unfinished() bool { return notFinal.MatchString(f.Message) }
 
+// TimedOut reports whether the caller gave up on a driver that was at work.
+func (f Failure) TimedOut() bool { return strings.Contains(f.Message, "code = DeadlineExceeded") }
+
 // PV is a PV.
 type PV struct {
 	Meta
@@ -154,7 +157,15 @@ func (v *PV) UniqueName() string {
 	if v.Handle == "" {
 		return ""
 	}
-	return "kubernetes.io/csi/" + v.Driver + "^" + v.Handle
+	return csiPrefix + v.Driver + "^" + v.Handle
+}
+
+const csiPrefix = "kubernetes.io/csi/"
+
+// SplitUniqueName undoes [PV.UniqueName].
+func SplitUniqueName(name string) (driver, handle string) {
+	driver, handle, _ = strings.Cut(strings.TrimPrefix(name, csiPrefix), "^")
+	return driver, handle
 }
 
 // AsDevice returns the volume as the device package takes it. The VolumeAttachment may be nil.
@@ -182,6 +193,8 @@ type VolumeAttachment struct {
 	Context map[string]string
 
 	AttachError, DetachError Failure
+	// Prompted is when unmoor last had the attacher try again, if ever.
+	Prompted time.Time
 	// Adopted is true if unmoor made it, to have a dangling disk detached.
 	Adopted bool
 	// Inline is true if it has a volume's spec in place of a PV's name. A controller manager that starts passes over
@@ -189,6 +202,17 @@ type VolumeAttachment struct {
 	Inline bool
 	// Handle is the driver's name for the volume in that spec.
 	Handle string
+}
+
+// LastError returns that of the attach or the detach that is under way.
+func (a *VolumeAttachment) LastError() Failure {
+	switch {
+	case a.Deleting():
+		return a.DetachError
+	case a.Attached:
+		return Failure{}
+	}
+	return a.AttachError
 }
 
 // AttacherFinalizer starts the finalizer that an attacher adds before it calls the driver.
@@ -221,6 +245,8 @@ type Node struct {
 	Unschedulable bool
 	// InUse is the kubelet's list of volumes, and Attached the controller's. See [Volume.UniqueName].
 	InUse, Attached []string
+	// Reported are those of Attached that unmoor added.
+	Reported []string
 }
 
 // Lease is a node's heartbeat. It has the node's name, and here no namespace.

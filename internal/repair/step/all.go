@@ -27,6 +27,8 @@ var All = []Step{
 	ReleaseAttachment{},
 	WithdrawAttachment{},
 	RetryAttach{},
+	ReportAttached{},
+	WithdrawReport{},
 
 	TaintNode{},
 	RemovePod{},

@@ -47,7 +47,8 @@ func TestEveryStepDeclaresWhatTheLoopNeeds(t *testing.T) {
 			t.Errorf("%T is neither a Change nor a Verifier", s)
 		case changes && (spec.Event == "" || spec.Progress == "" || spec.Waits || spec.Where == step.Anywhere):
 			t.Errorf("%T changes something, so it needs an Event, a Progress text and a place, and is no wait", s)
-		case changes && (withObjects(s).Spec().Lock == step.Lock{} || withObjects(s).Spec().Guard.Subject.Name == ""):
+		case changes && (withObjects(s).Spec().Lock == step.Lock{} && !spec.Optional ||
+			withObjects(s).Spec().Guard.Subject.Name == ""):
 			t.Errorf("%T changes something, so it needs a Lock and a Guard.Subject", s)
 		}
 	}

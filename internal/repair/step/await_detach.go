@@ -26,7 +26,8 @@ func (s AwaitDetach) Spec() Spec {
 
 // Verify implements [Verifier].
 func (s AwaitDetach) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) {
-	return Result{}, e.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
+	w := e.NewAttachWait(Attempt{})
+	return Result{}, w.until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
 		// Asked for by name, since a diagnosis that could not list them has none either.
 		current, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, s.VolumeAttachment.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || err == nil && string(current.UID) != s.VolumeAttachment.UID {
@@ -45,8 +46,8 @@ func (s AwaitDetach) Verify(ctx context.Context, e *Env, _ Attempt) (Result, err
 			return "", nil
 		}
 		Sleep(ctx, DiagnoseInterval)
-		if a.DetachError.Message != "" {
-			return fmt.Sprintf("PV %s is still attached to %s: %s", a.PV, a.Node, a.DetachError.Message), nil
+		if current.DeletionTimestamp != nil {
+			return w.forAttachment(ctx, current), nil
 		}
 		return fmt.Sprintf("PV %s is still attached to %s", a.PV, a.Node), nil
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
@@ -45,7 +46,7 @@ func (s AwaitPodDir) Verify(ctx context.Context, e *Env, _ Attempt) (Result, err
 		}
 		Sleep(ctx, DiagnoseInterval)
 		return fmt.Sprintf("the kubelet of %s has yet to remove the directory of pod %s, and retries within %s",
-			s.Node.Name, uid, longestBackOff), nil
+			s.Node.Name, uid, wait.LongestBackOff), nil
 	})
 }
 

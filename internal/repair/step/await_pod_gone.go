@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
@@ -30,7 +31,6 @@ func (s AwaitPodGone) Spec() Spec {
 
 // Verify implements [Verifier].
 func (s AwaitPodGone) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) {
-	retry := backOff{}
 	return Result{}, e.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
 		if s.Pod.Name != "" {
 			pod, err := e.Client.CoreV1().Pods(s.Pod.Namespace).Get(ctx, s.Pod.Name, metav1.GetOptions{})
@@ -38,7 +38,7 @@ func (s AwaitPodGone) Verify(ctx context.Context, e *Env, _ Attempt) (Result, er
 				return "", err
 			}
 			if err == nil && string(pod.UID) == s.Pod.UID {
-				return fmt.Sprintf("pod %s is still terminating%s", pod.Name, retry.clause(e.Now(), deletedAt(pod))), nil
+				return fmt.Sprintf("pod %s is still terminating%s", pod.Name, wait.KubeletRetry(deletedAt(pod), e.Now())), nil
 			}
 		}
 		if s.Path == "" {
@@ -50,7 +50,7 @@ func (s AwaitPodGone) Verify(ctx context.Context, e *Env, _ Attempt) (Result, er
 		}
 		Sleep(ctx, DiagnoseInterval)
 		return fmt.Sprintf("the kubelet of %s has yet to finish with the volume, and retries within %s", s.Node.Name,
-			longestBackOff), nil
+			wait.LongestBackOff), nil
 	})
 }
 

@@ -26,10 +26,11 @@ func (s AwaitRevision) Touches(pass *check.Pass) []snapshot.Ref { return podsOfR
 // Verify implements [Verifier].
 func (s AwaitRevision) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, error) {
 	h := s.RevisionSwitch
-	wait := revisionWait{limit: e.Timeout, resumed: !attempt.PlanChanged, serves: func(ctx context.Context) error {
+	wait := revisionWait{attempt: attempt, limit: e.Timeout, resumed: !attempt.PlanChanged}
+	wait.serves = func(ctx context.Context) error {
 		// Nor may a later run roll back.
 		return e.amend(ctx, h, func(record *snapshot.Retirement) { record.NoRollback = true })
-	}}
+	}
 	if attempt.Repeated {
 		wait.limit = 0
 	} else if wait.resumed {

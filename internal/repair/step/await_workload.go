@@ -28,9 +28,9 @@ func (s AwaitWorkload) Spec() Spec {
 }
 
 // Verify implements [Verifier].
-func (s AwaitWorkload) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) {
-	retry := backOff{}
-	return Result{}, e.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
+func (s AwaitWorkload) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, error) {
+	w := e.NewAttachWait(attempt)
+	return Result{}, w.until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
 		wanted, selector, err := e.replicasOf(ctx, s.Workload.Ref)
 		if err != nil {
 			return "", err
@@ -55,11 +55,7 @@ func (s AwaitWorkload) Verify(ctx context.Context, e *Env, _ Attempt) (Result, e
 				ready++
 				continue
 			}
-			if awaitsVolumes(&pod) {
-				return fmt.Sprintf("pod %s is waiting for its volumes%s", pod.Name,
-					retry.clause(e.Now(), pod.CreationTimestamp.Time)), nil
-			}
-			return describePod(&pod), nil
+			return cmp.Or(w.forPod(ctx, &pod), describePod(&pod)), nil
 		}
 		if ready == 0 && s.PVC.Name != "" && s.Workload.Name != "" && !IsBuiltIn(s.Workload.Kind) {
 			return fmt.Sprintf("%s has yet to make a pod for PVC %s", s.Workload.Arg(), s.PVC.Name), nil

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/node"
 )
@@ -36,12 +37,16 @@ type Env struct {
 	Client kubernetes.Interface
 	// Examine reads one object's chain again, and the nodes in it if they can be reached.
 	Examine func(context.Context, snapshot.Ref) (*check.Pass, error)
+	// Read is Examine without the nodes. It is nil if Client is.
+	Read func(context.Context, snapshot.Ref) (*check.Pass, error)
 	// Nodes is nil if no node can be reached.
 	Nodes node.Access
 	// Now is the cluster's clock.
 	Now func() time.Time
 	// Timeout is how long a workload is given to come back.
 	Timeout time.Duration
+	// Patient is true if Timeout is only a default, which a volume that is making progress may outlast.
+	Patient bool
 	// TimeLeft, if set, is what remains of a wait for a revision that an earlier run began.
 	TimeLeft time.Duration
 	// Progress is told what is being done or waited for.
@@ -56,11 +61,19 @@ func (e *Env) LongTimeout() time.Duration { return max(e.Timeout, minLongTimeout
 // Until polls pending, which returns what is still awaited, until that is nothing.
 // It returns a [TimeoutError] only if its last poll succeeded: not knowing is no verdict.
 func (e *Env) Until(ctx context.Context, limit time.Duration, pending func(context.Context) (string, error)) error {
-	deadline := time.Now().Add(limit)
+	return e.untilLimit(ctx, func() time.Duration { return limit }, pending)
+}
+
+// untilLimit asks for the limit after each poll.
+func (e *Env) untilLimit(
+	ctx context.Context, limit func() time.Duration, pending func(context.Context) (string, error),
+) error {
+	start := time.Now()
 	var said string
 	var saidAt time.Time
 	for {
 		waiting, err := pending(ctx)
+		deadline := start.Add(limit())
 		if permanent, ok := errors.AsType[permanentError](err); ok {
 			return permanent.error
 		}
@@ -74,13 +87,13 @@ func (e *Env) Until(ctx context.Context, limit time.Duration, pending func(conte
 		case err != nil:
 			waiting = "trying again: " + err.Error()
 		case time.Now().After(deadline):
-			return &TimeoutError{limit, waiting}
+			return &TimeoutError{limit().Round(time.Millisecond), waiting}
 		}
-		if waiting != said {
+		if !wait.Same(waiting, said) {
 			e.Progress(waiting)
 			said, saidAt = waiting, time.Now()
 		} else if time.Since(saidAt) > reminderInterval {
-			e.Progress(fmt.Sprintf("%s (%s left)", waiting, time.Until(deadline).Round(time.Second)))
+			e.Progress(fmt.Sprintf("%s (giving up in %s)", waiting, time.Until(deadline).Round(time.Second)))
 			saidAt = time.Now()
 		}
 		Sleep(ctx, pollInterval)

@@ -17,9 +17,10 @@ type ForgetAttachment struct{ Node, VolumeAttachment finding.Object }
 func (s ForgetAttachment) Spec() Spec {
 	return Spec{
 		Action: "forget-attachment", Risk: finding.Fenced, Repairs: []Repair{Failover},
-		Target: finding.Target{Node: s.Node, Attachment: s.VolumeAttachment},
-		RBAC:   slices.Concat(readsNodeLease, onVolumeAttachments("get", "patch")),
-		Lock:   Lock{Object: s.Node.Ref}, Guard: Guard{Subject: s.Node.Ref, VolumeAttachment: s.VolumeAttachment.Name},
+		Target:   finding.Target{Node: s.Node, Attachment: s.VolumeAttachment},
+		RBAC:     slices.Concat(readsNodeLease, onVolumeAttachments("get", "patch")),
+		Lock:     Lock{Object: s.Node.Ref},
+		Guard:    Guard{Subject: s.Node.Ref, VolumeAttachment: s.VolumeAttachment.Name, Prompts: true},
 		Progress: "the driver cannot find the machine; removing its finalizer from " + s.VolumeAttachment.Arg(),
 		Event:    "AttachmentForgotten",
 	}

@@ -2,7 +2,9 @@ package step
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,14 +32,20 @@ func (s Reattach) Spec() Spec {
 
 // Done holds once an attach is under way, or the node has the disk.
 func (s Reattach) Done(pass *check.Pass) bool {
-	a, pv := pass.Attachments.Get("", s.VolumeAttachment.Name), pass.PVs.Get("", s.PV.Name)
-	if attachmentGone(pass, s.VolumeAttachment) || !a.Attached {
+	if attachmentGone(pass, s.VolumeAttachment) || !pass.Attachments.Get("", s.VolumeAttachment.Name).Attached {
 		return true
-	} else if pv == nil || pass.HostOf(a.Node) == nil {
-		return false
 	}
-	_, verdict := pass.HostOf(a.Node).Suspects(pv.AsDevice(a))
+	verdict := s.verdict(pass)
 	return verdict == device.Verified || verdict == device.Slot
+}
+
+// verdict is what the VolumeAttachment's node shows of the disk. It is empty if the node was not seen.
+func (s Reattach) verdict(pass *check.Pass) (verdict device.Verdict) {
+	a, pv := pass.Attachments.Get("", s.VolumeAttachment.Name), pass.PVs.Get("", s.PV.Name)
+	if host := pass.HostOf(a.Node); pv != nil && host != nil {
+		_, verdict = host.Suspects(pv.AsDevice(a))
+	}
+	return verdict
 }
 
 // Act implements [Change].
@@ -46,22 +54,45 @@ func (Reattach) Act(ctx context.Context, e *Env, attempt Attempt) (Result, error
 	return wrote(err)
 }
 
-// Verify has the attacher call the driver, and waits for the attach.
+// Verify has the attacher call the driver, and waits for the attach and for the disk.
 func (s Reattach) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) {
-	var before *storagev1.VolumeError
-	err := e.Retry(ctx, func(ctx context.Context) error {
-		a, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, s.VolumeAttachment.Name, metav1.GetOptions{})
+	var a *storagev1.VolumeAttachment
+	err := e.Retry(ctx, func(ctx context.Context) (err error) {
+		a, err = e.Client.StorageV1().VolumeAttachments().Get(ctx, s.VolumeAttachment.Name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err), err == nil && (a.Status.Attached || string(a.UID) != s.VolumeAttachment.UID):
-			return nil // the driver was quicker
+			a = nil // the driver was quicker
+			return nil
 		case err != nil:
 			return err
 		}
-		before = a.Status.AttachError
 		return e.nudge(ctx, a)
 	})
+	if err == nil && a != nil {
+		err = e.awaitAttach(ctx, a, true)
+	}
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{}, e.awaitAttach(ctx, s.VolumeAttachment, before, true)
+	return Result{}, s.awaitDisk(ctx, e)
+}
+
+// awaitDisk does not take the driver's word: most report success, and do nothing, if the cloud believes the disk
+// attached.
+func (s Reattach) awaitDisk(ctx context.Context, e *Env) error {
+	const plugTime = 20 * time.Second
+	err := e.Until(ctx, min(plugTime, e.Timeout), func(ctx context.Context) (string, error) {
+		pass, err := e.Examine(ctx, s.PV.Ref)
+		if err != nil || attachmentGone(pass, s.VolumeAttachment) || s.verdict(pass) != device.Absent {
+			return "", err
+		}
+		Sleep(ctx, DiagnoseInterval)
+		return "the driver reports the attach, and the node has yet to show the disk", nil
+	})
+	if IsTimeout(err) {
+		return fmt.Errorf("the driver reports success, but the node still has no such disk. The provider believes it "+
+			"attached, so only a detach will help. Run kubectl delete %s, and Kubernetes attaches the disk again "+
+			"within a minute", s.VolumeAttachment.Arg())
+	}
+	return err
 }

@@ -23,7 +23,7 @@ type ReleaseAttachment struct{ Dangling }
 func (s ReleaseAttachment) Spec() Spec {
 	return s.spec(Spec{
 		Action: "release-attachment", RBAC: onVolumeAttachments("get", "patch", "delete"),
-		Guard:    Guard{VolumeAttachment: s.name()},
+		Guard:    Guard{VolumeAttachment: s.name(), Prompts: true},
 		Progress: "having the driver detach the disk from " + s.Node.Name, Event: "DiskReleased",
 	})
 }
@@ -130,16 +130,18 @@ func (e *Env) doubtOfDetach(
 // awaitRelease returns the detach error that the VolumeAttachment had when it was last seen, if any.
 func (e *Env) awaitRelease(ctx context.Context, own *snapshot.VolumeAttachment) (lastError string, err error) {
 	lastError = own.DetachError.Message
-	err = e.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
+	w := e.NewAttachWait(Attempt{})
+	err = w.until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
 		a, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, own.Name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err), err == nil && string(a.UID) != own.UID:
 			return "", nil
-		case err == nil && a.Status.DetachError != nil:
+		case err != nil:
+			return "", err
+		case a.Status.DetachError != nil:
 			lastError = safetext.Message(a.Status.DetachError.Message)
-			return "the driver has yet to detach the disk: " + lastError, nil
 		}
-		return "the driver is detaching the disk from " + own.Node, err
+		return cmp.Or(w.forAttachment(ctx, a), "the detach from "+own.Node+" has yet to begin"), nil
 	})
 	return lastError, err
 }

@@ -116,7 +116,7 @@ func (s RestoreRevision) Act(ctx context.Context, e *Env, attempt Attempt) (Resu
 }
 
 // Verify gives the Deployment its strategy and field managers back, and waits for To.
-func (s RestoreRevision) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) {
+func (s RestoreRevision) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, error) {
 	h, kept := s.RevisionSwitch, ""
 	handBack := func(ctx context.Context) error {
 		warning, err := e.handBack(ctx, h)
@@ -134,7 +134,7 @@ func (s RestoreRevision) Verify(ctx context.Context, e *Env, _ Attempt) (Result,
 			err.Error())
 	}
 	// If the old revision does not come up, the annotation stays, and the next diagnosis says so.
-	end, err := e.awaitReady(ctx, h, revisionWait{limit: e.LongTimeout()})
+	end, err := e.awaitReady(ctx, h, revisionWait{attempt: attempt, limit: e.LongTimeout()})
 	switch {
 	case end.Status == StillStarting:
 		err = fmt.Errorf("the Deployment is rolled back, but %s is not Ready yet: %s", h.To.Name, end.startup)

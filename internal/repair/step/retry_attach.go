@@ -37,7 +37,6 @@ func (RetryAttach) Act(ctx context.Context, e *Env, attempt Attempt) (Result, er
 }
 
 // Verify implements [Verifier].
-func (s RetryAttach) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, error) {
-	return Result{}, e.awaitAttach(ctx, s.VolumeAttachment, attempt.VolumeAttachment.Status.AttachError,
-		attempt.PlanChanged)
+func (RetryAttach) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, error) {
+	return Result{}, e.awaitAttach(ctx, attempt.VolumeAttachment, attempt.PlanChanged)
 }

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
 )
@@ -15,7 +18,8 @@ const retryTimeout = time.Minute
 
 // revisionWait says how to wait for a revision.
 type revisionWait struct {
-	limit time.Duration
+	attempt Attempt
+	limit   time.Duration
 	// resumed is true if the revision has had time in which nobody watched it.
 	resumed bool
 	// serves, if set, is called once if the revision has served and the wait goes on.
@@ -32,6 +36,7 @@ type revisionEnd struct {
 
 // awaitReady waits until every pod of h.To is Ready and has stayed so.
 func (e *Env) awaitReady(ctx context.Context, h finding.RevisionSwitch, wait revisionWait) (revisionEnd, error) {
+	disks := e.NewAttachWait(wait.attempt)
 	var watch readiness
 	var start startup
 	look := func(ctx context.Context) (string, error) {
@@ -48,6 +53,12 @@ func (e *Env) awaitReady(ctx context.Context, h finding.RevisionSwitch, wait rev
 		}
 		start = startupOf(now.to, now.pods)
 		waiting := watch.observe(now.deployment, now.to, now.pods, time.Now())
+		if pods := livePods(now.pods, now.to); waiting != "" && len(pods) > 0 {
+			// Any pod that has yet to start leads to the revision's volumes.
+			if words := disks.forPod(ctx, &pods[max(slices.IndexFunc(pods, isPending), 0)]); words != "" {
+				waiting, start.pending = words, words
+			}
+		}
 		if watch.served && waiting != "" && wait.serves != nil {
 			if err := wait.serves(ctx); err != nil {
 				return "", err
@@ -56,7 +67,7 @@ func (e *Env) awaitReady(ctx context.Context, h finding.RevisionSwitch, wait rev
 		}
 		return waiting, nil
 	}
-	err := e.Until(ctx, wait.limit, look)
+	err := disks.until(ctx, wait.limit, look)
 	if IsTimeout(err) && !watch.served && start.mayFailSoon() {
 		err = e.Until(ctx, retryTimeout, func(ctx context.Context) (string, error) {
 			waiting, err := look(ctx)
@@ -88,6 +99,8 @@ func (e *Env) awaitReady(ctx context.Context, h finding.RevisionSwitch, wait rev
 	}
 	return end, nil
 }
+
+func isPending(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodPending }
 
 func stillStarting(revision finding.Object, start startup) Result {
 	reason := fmt.Sprintf("%s is not Ready yet, and was not rolled back: %s", revision.Name, start)

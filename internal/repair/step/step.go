@@ -50,6 +50,9 @@ type Spec struct {
 	Undoes bool
 	// ForRollback is true if it is left out of a plan that has no rollback.
 	ForRollback bool
+	// Optional is true if it only saves time, with one write that cannot race. It takes no lock, and the plan goes on
+	// if it fails, as for lack of an RBAC permission.
+	Optional bool
 	// OwnDeadline is true if Act sets its own deadlines, in place of [WriteLimit].
 	OwnDeadline bool
 }
@@ -93,6 +96,10 @@ type Guard struct {
 	Subject snapshot.Ref
 	// VolumeAttachment names one to read before the diagnosis: see [Attempt].
 	VolumeAttachment string
+	// Prompts is true if the attacher is prompted while the step awaits an answer about that VolumeAttachment.
+	Prompts bool
+	// APIOnly is true if the diagnosis need not inspect any node.
+	APIOnly bool
 	// MayClear is true if a subject with no finding left ends the plan as cleared, and not as refused.
 	MayClear bool
 	// Certain is true if the step waits while the finding is only possible.
@@ -156,6 +163,10 @@ type Attempt struct {
 	PlanChanged bool
 	// HasRollback is true if the plan has a rollback, and Repeated if that was called off and the step runs again.
 	HasRollback, Repeated bool
+	// AwaitedPVCs are all those that the plan waits for.
+	AwaitedPVCs []snapshot.Ref
+	// Run takes an optional step through the loop, in the middle of a wait. It returns false if that was skipped.
+	Run func(context.Context, finding.Step) bool
 }
 
 // Result is how an Act or a Verify ended. Changed, Kept, Quarantined and LostWrites count even beside an error.

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,13 +10,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/text/safetext"
 )
-
-// retriedAnnotation is only there to change: an attacher retries at once when anyone else writes to its object.
-const retriedAnnotation = "unmoor.io/retried"
 
 func attachmentGone(pass *check.Pass, want finding.Object) bool {
 	a := pass.Attachments.Get("", want.Name)
@@ -40,40 +39,49 @@ func (e *Env) deleteAttachment(ctx context.Context, a *storagev1.VolumeAttachmen
 
 // nudge has the attacher try at once.
 func (e *Env) nudge(ctx context.Context, a *storagev1.VolumeAttachment) error {
-	metav1.SetMetaDataAnnotation(&a.ObjectMeta, retriedAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
+	metav1.SetMetaDataAnnotation(&a.ObjectMeta, snapshot.RetriedAnnotation, e.Now().UTC().Format(time.RFC3339Nano))
 	_, err := e.patchAttachment(ctx, a, set("/metadata/annotations", a.Annotations))
 	return err
 }
 
+// factsOf returns what package wait goes by.
+func factsOf(a *storagev1.VolumeAttachment) *snapshot.VolumeAttachment {
+	failure := func(e *storagev1.VolumeError) snapshot.Failure {
+		if e == nil {
+			return snapshot.Failure{}
+		}
+		return snapshot.Failure{Message: e.Message, At: e.Time.Time}
+	}
+	facts := &snapshot.VolumeAttachment{
+		Meta: snapshot.Meta{UID: string(a.UID), Created: a.CreationTimestamp.Time, Finalizers: a.Finalizers},
+		PV:   *cmp.Or(a.Spec.Source.PersistentVolumeName, new(a.Annotations[snapshot.VolumeAnnotation])),
+		Node: a.Spec.NodeName, Driver: a.Spec.Attacher, Attached: a.Status.Attached,
+		AttachError: failure(a.Status.AttachError), DetachError: failure(a.Status.DetachError),
+	}
+	if a.DeletionTimestamp != nil {
+		facts.Deleted = a.DeletionTimestamp.Time
+	}
+	facts.Prompted, _ = time.Parse(time.RFC3339, a.Annotations[snapshot.RetriedAnnotation]) // most have none
+	return facts
+}
+
 // awaitAttach has the attacher try until the driver confirms the attach, so that a failure shows the
-// driver's own error.
-// An annotation buys one call, and the attacher's back-off goes on, so each answer needs another.
-// before is the error that the VolumeAttachment had until the first.
-func (e *Env) awaitAttach(
-	ctx context.Context, want finding.Object, before *storagev1.VolumeError, planChanged bool,
-) error {
-	const nudgeInterval = 10 * time.Second
-	nudged := time.Now()
-	return e.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
-		a, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, want.Name, metav1.GetOptions{})
-		switch {
-		case apierrors.IsNotFound(err), err == nil && a.Status.Attached:
+// driver's own error. prompted is the VolumeAttachment as it was at the caller's own prompt.
+func (e *Env) awaitAttach(ctx context.Context, prompted *storagev1.VolumeAttachment, planChanged bool) error {
+	w, before := e.NewAttachWait(Attempt{}), factsOf(prompted)
+	w.promptsOf(before).Add(before, e.Now())
+	return w.until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
+		a, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, prompted.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) || err == nil && a.Status.Attached {
 			return "", nil
-		case err != nil, a.Status.AttachError == nil:
-			return "the driver is attaching the disk", err
+		} else if err != nil {
+			return "", err
 		}
-		answer := a.Status.AttachError
-		switch fresh := before == nil || !before.Time.Equal(&answer.Time); {
 		// After a detach, a provider can take a while to call the disk free.
-		case fresh && !planChanged && !(snapshot.Failure{Message: answer.Message}).Unfinished():
+		if now := factsOf(a); !planChanged && wait.Failed(now) && !now.LastError().At.Equal(before.AttachError.At) {
 			return "", Refuse("the attach failed again. Ask the provider which machine has the disk: %s",
-				safetext.Message(answer.Message))
-		case fresh && time.Since(nudged) > nudgeInterval:
-			if err := e.nudge(ctx, a); err != nil {
-				return "", err
-			}
-			before, nudged = answer, time.Now()
+				safetext.Message(now.LastError().Message))
 		}
-		return "the driver has yet to attach the disk. Its last error is: " + safetext.Message(answer.Message), nil
+		return w.forAttachment(ctx, a), nil
 	})
 }

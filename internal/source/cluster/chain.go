@@ -26,6 +26,9 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 		next = slices.Collect(maps.Keys(r.objects))
 	}
 	next = append(next, r.hostLinks()...)
+	for _, name := range r.nodes {
+		next = append(next, nodes.Ref("", name))
+	}
 	for len(next) > 0 {
 		var reached []snapshot.Ref
 		var queries []query

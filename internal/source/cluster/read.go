@@ -24,6 +24,8 @@ type Options struct {
 	Keep func(object object.Parsed, matched bool)
 	// Hosts were looked at just now. They join the snapshot, with the objects that their mounts stand for.
 	Hosts []*snapshot.Host
+	// Nodes join the snapshot, though no chain may lead to them.
+	Nodes []string
 	// Attachments, if set, names those of a volume or a node, and so saves listing all
 	// of them. It may be behind, so a snapshot that is taken with it is no ground for a change.
 	Attachments func(of snapshot.Ref) []string
@@ -34,6 +36,7 @@ type reading struct {
 	*pool
 	scope   Scope
 	matcher message.Matcher
+	nodes   []string
 	named   func(snapshot.Ref) []string
 	into    *snapshot.Snapshot
 	// needed holds the queries without which the snapshot is incomplete.
@@ -51,7 +54,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	r := &reading{scope: scope, matcher: options.Matcher, named: options.Attachments, into: snapshot.New(), pool: &pool{
 		Cluster: c, progress: options.Progress, objects: map[snapshot.Ref]object.Parsed{}, answers: map[query]error{},
 	}}
-	r.into.Hosts = options.Hosts
+	r.into.Hosts, r.nodes = options.Hosts, options.Nodes
 	if r.progress == nil {
 		r.progress = func(int64, string) {}
 	}

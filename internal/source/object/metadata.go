@@ -27,6 +27,7 @@ type header struct {
 			Retirement     string      `json:"unmoor.io/retired"`
 			Adopted        looseString `json:"unmoor.io/adopted"`
 			Volume         looseString `json:"unmoor.io/volume"`
+			Retried        looseString `json:"unmoor.io/retried"`
 			Mirror         string      `json:"kubernetes.io/config.mirror"`
 			ArgoTracking   string      `json:"argocd.argoproj.io/tracking-id"`
 			FleetBundle    string      `json:"objectset.rio.cattle.io/id"`

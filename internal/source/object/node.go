@@ -23,7 +23,8 @@ type node struct {
 		Conditions      conditions `json:"conditions"`
 		VolumesInUse    []string   `json:"volumesInUse"`
 		VolumesAttached []struct {
-			Name string `json:"name"`
+			Name       string      `json:"name"`
+			DevicePath looseString `json:"devicePath"`
 		} `json:"volumesAttached"`
 	} `json:"status"`
 }
@@ -49,6 +50,9 @@ func (n *node) addTo(d *Decoder, meta snapshot.Meta) {
 	}
 	for _, volume := range n.Status.VolumesAttached {
 		fact.Attached = append(fact.Attached, volume.Name)
+		if volume.DevicePath == snapshot.OwnDevicePath {
+			fact.Reported = append(fact.Reported, volume.Name)
+		}
 	}
 	d.into.Nodes.Put(fact)
 }

@@ -215,6 +215,7 @@ func (a *attachment) addTo(d *Decoder, meta snapshot.Meta) {
 		fact.Handle = string(a.Spec.Source.Inline.CSI.Handle)
 	}
 	fact.Adopted = a.Metadata.Annotations.Adopted == "1" || a.Metadata.Annotations.Adopted == snapshot.AdoptedVersion
+	fact.Prompted, _ = time.Parse(time.RFC3339, string(a.Metadata.Annotations.Retried)) // most have none
 	fact.AttachError = a.Status.AttachError.report(d, fact, "attachError")
 	fact.DetachError = a.Status.DetachError.report(d, fact, "detachError")
 	d.into.Attachments.Put(fact)

@@ -9,6 +9,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/repair/step"
@@ -90,7 +91,9 @@ func planRelease(s *check.Pass, chain trace.Chain, named holding.Holder, c *chec
 		if mayAttach(s, chain.PV, c.About.Node, c) {
 			retries := retryAttaches(s, chain)
 			for i := range retries {
-				retries[i] = markOverridden(retries[i], chain.PV)
+				if step.Is[step.RetryAttach](retries[i]) {
+					retries[i] = markOverridden(retries[i], chain.PV)
+				}
 			}
 			planning.Offer(s, c, chain.PV.Ref, append(retries, planning.AwaitWorkload(s, chain, nil)...), releasedFlag(s)...)
 		}
@@ -139,7 +142,7 @@ func noHostHas(s *check.Pass, pv *snapshot.PV) bool {
 	})
 }
 
-// retryAttaches cuts the attacher's back-off, of up to five minutes, short.
+// retryAttaches cuts the back-offs of the attacher and the attach/detach controller short.
 func retryAttaches(s *check.Pass, chain trace.Chain) (plan finding.Plan) {
 	for _, a := range s.AttachmentsOf(chain.Name) {
 		if !a.Adopted && !a.Attached {
@@ -148,6 +151,9 @@ func retryAttaches(s *check.Pass, chain trace.Chain) (plan finding.Plan) {
 				Summary:   fmt.Sprintf("Have the attach to %s tried again at once.", a.Node),
 				ByHand:    finding.Kubectl("annotate", "--overwrite", a.Arg(), "retried=now"),
 			}))
+			if node := s.Nodes.Get("", a.Node); node != nil && wait.Reportable(chain.PV) {
+				plan = append(plan, step.NewReportAttached(node, chain.PV, a))
+			}
 		}
 	}
 	return plan

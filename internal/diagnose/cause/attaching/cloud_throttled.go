@@ -5,6 +5,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/wording"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
@@ -24,9 +25,7 @@ var cloudThrottled = &check.Cause{
 	Supersedes: []string{causeid.AttachedElsewhere, causeid.StaleAttachment, causeid.ClaimUnbound, causeid.DeletionBlocked, "access-denied"},
 	Stage:      check.Attach,
 	Signatures: trace.Refined("the cloud is throttling the calls for {volume}", throttledStill, check.Signature{
-		Pattern: `Too ?Many ?Requests|Request ?Limit ?Exceeded|rate_?Limit_?Exceeded|Rate (?:limit )?exceeded|\bThrottling(?:Exception|\.User|:)|` +
-			`\brate[ -]limited|client throttled|(?:is|was|being|been) throttled|(?:StatusCode|status code|HTTP|Error)[:= ]{1,2}429\b|` +
-			`rate limit (?:\w+ )?(?:reached|exceeded)|Request was denied due to request throttling`,
+		Pattern: wait.ThrottledWords,
 		With: `AttachVolume|DetachVolume|(?:at|de)tach ?Error|(?:at|de)tach(?:ing)? (?:\w+ )?(?:volume|disk)|Controller(?:Un)?Publish|` +
 			`attached to current node|VolumesAreAttached|Disk(?:At|De)tach|AttachDisk|DetachDisk|provision volume|CreateVolume|DeleteVolume|DescribeVolumes|MountVolume|VolumeFailedDelete|publish volume`,
 		// The API server and image registries throttle too.

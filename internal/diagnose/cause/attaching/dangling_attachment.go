@@ -10,6 +10,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 const danglingSummary = "the provider has {volume} attached to {holder}, and Kubernetes has no VolumeAttachment for that"
@@ -59,13 +60,33 @@ func nameDanglingHolder(s *check.Pass, c *check.Match, h holding.Holder) {
 	}
 }
 
+// providersAnswer returns the provider's latest answer to an attach, and where that was read.
+// A driver's own back-off overwrites it in the VolumeAttachment, and leaves only the Events.
+func providersAnswer(s *check.Pass, a *snapshot.VolumeAttachment) (answer snapshot.Failure, source string) {
+	profile := driver.Named(a.Driver)
+	if !profile.InOwnBackoff(a.AttachError.Message) {
+		return a.AttachError, a.Source
+	}
+	for _, pod := range trace.ChainOfPV(s, a.PV).Waiters() {
+		for _, m := range s.MessagesAbout(pod.Ref) {
+			text := holding.QuotedText(m)
+			if pod.Node == a.Node && m.Volume == a.PV && strings.Contains(text, "AttachVolume.Attach failed") &&
+				!profile.InOwnBackoff(text) && !m.Last.Time.Before(a.Created) && m.Last.Time.After(answer.At) {
+				answer, source = snapshot.Failure{Message: text, At: m.Last.Time}, m.Quotes[0].Source
+			}
+		}
+	}
+	return answer, source
+}
+
 // danglingInState finds an attach that the provider refuses for the sake of a holder which no object shows.
 func danglingInState(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
 	if a.Adopted {
 		return releaseUnderWay(s, a)
 	}
-	if a.Attached || a.Deleting() || a.AttachError.Message == "" || !holding.BackendHoldsIt().MatchString(a.AttachError.Message) ||
-		strings.Contains(a.AttachError.Message, holding.AttachedElsewhere) {
+	refusal, source := providersAnswer(s, a)
+	if a.Attached || a.Deleting() || !holding.BackendHoldsIt().MatchString(refusal.Message) ||
+		strings.Contains(refusal.Message, holding.AttachedElsewhere) {
 		return check.Result{}
 	}
 	chain := chainOfAttachment(s, a)
@@ -77,14 +98,14 @@ func danglingInState(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
 	found := trace.AttachmentMatch(a)
 	found.Confidence, found.Summary = finding.Certain, danglingSummary
 	found.Evidence = []finding.Evidence{
-		trace.StateAt(a.Source, a.AttachError.At, "%s", a.AttachError.Message),
+		trace.StateAt(source, refusal.At, "%s", refusal.Message),
 		trace.StateAt(a.Source, a.Created, "the VolumeAttachment to %s is this volume's only one, and no pod or node elsewhere has it", a.Node),
 	}
 	chain.Draw(&found, "refused")
 	if found.Chain == nil {
 		found.Chain = &finding.Chain{Links: chain.Links()}
 	}
-	h := holding.HolderOf(s, a.AttachError.Message, a.Node)
+	h := holding.HolderOf(s, refusal.Message, a.Node)
 	if h.Machine == "" && chain.PV != nil {
 		if seen := hostsWith(s, chain.PV); len(seen) == 1 && seen[0] != a.Node {
 			h = holding.Holder{Machine: seen[0], Node: s.Nodes.Get("", seen[0]), Evidence: []finding.Evidence{

@@ -11,6 +11,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 	"github.com/unmoor/unmoor/internal/repair/step"
 	"github.com/unmoor/unmoor/internal/sys/kubelet"
 )
@@ -67,6 +68,16 @@ func (r release) inUse(s *check.Pass) (evidence string, idle bool) {
 	return "", idle
 }
 
+// underAnotherName reports whether the node that is said to have the disk may have it where its driver would not look.
+func (r release) underAnotherName(s *check.Pass) bool {
+	host := s.HostOf(r.node)
+	if host == nil || !driver.Of(r.PV).Habits.DetachesByDeviceName {
+		return false
+	}
+	_, verdict := host.Suspects(r.PV.AsDevice(nil))
+	return verdict == device.Absent
+}
+
 // mountedElsewhere names another node that can write to a one-node volume, or nothing.
 func (r release) mountedElsewhere(s *check.Pass) string {
 	modes, _ := r.ModesAndDriver()
@@ -112,6 +123,10 @@ func (r release) plan(s *check.Pass, c *check.Match) {
 		c.Obstacle = trace.CannotAttach(s, r.PV, r.node)
 	case undetachable != "":
 		c.Obstacle = undetachable
+	case r.adopted == nil && r.underAnotherName(s):
+		c.Obstacle = fmt.Sprintf("Node %s has no disk under the device name that driver %s gives this volume. The driver detaches "+
+			"only by that name, and reports success if there is none. If the provider still has the disk on that machine, it was "+
+			"attached under another name and may be in use: check that, and detach it through the provider.", r.node, r.PV.Driver)
 	case mayTake && idle:
 		c.Obstacle = fmt.Sprintf("Node %s does not show this disk, so another machine may have it. %s", r.node,
 			takesDisk(r.PV))
@@ -135,7 +150,7 @@ func (r release) plan(s *check.Pass, c *check.Match) {
 		if !idle {
 			proof, flags = onOverride, releasedFlag(s)
 		}
-		steps := r.steps(disk, name, proof)
+		steps := r.steps(disk, name, proof, s.Now)
 		if mayTake {
 			steps[0] = markOverridden(steps[0], r.PV)
 		}
@@ -206,14 +221,14 @@ func mayBeAttaching(a *snapshot.VolumeAttachment, now time.Time) bool {
 		a.AttachError.Unfinished() && now.Sub(a.Created) < longestAttach)
 }
 
-func (r release) steps(disk step.Dangling, name, proof string) finding.Plan {
+func (r release) steps(disk step.Dangling, name, proof string, now time.Time) finding.Plan {
 	detach := step.New(step.ReleaseAttachment{Dangling: disk}, finding.Step{
 		Overridden: proof == onOverride,
 		Summary:    fmt.Sprintf("Look again, and delete unmoor's VolumeAttachment. The driver then detaches the disk from %s, %s.", r.node, proof),
 		ByHand:     finding.Kubectl("delete", name),
 	})
 	// The driver's answer may say which device the disk is, so it is waited for.
-	if a := r.adopted; a == nil || !a.Attached && a.AttachError.Message == "" {
+	if a := r.adopted; a == nil || !a.Attached && (a.AttachError.Message == "" || mayBeAttaching(a, now)) {
 		detach.Awaits = "the driver has yet to confirm the attachment to " + r.node
 	}
 	if r.adopted != nil {

@@ -89,10 +89,21 @@ func AwaitWorkload(s *check.Pass, c trace.Chain, former *snapshot.Pod) finding.P
 		pods = "the pods that use PVC " + awaited.Name
 	}
 	return finding.Plan{step.New(await, finding.Step{
-		Summary: fmt.Sprintf("Wait until %s in %s are Ready.", pods, awaited.Namespace),
+		Summary: fmt.Sprintf("Wait until %s in %s are Ready.", pods, awaited.Namespace) + Hastens(s, c.Name),
 		ByHand:  finding.Kubectl(InNamespace(awaited, "get", "pods", "--watch")...),
 	})}
 }
+
+// Hastens is a sentence for the summary of a wait, if the PV is of a kind that is attached.
+func Hastens(s *check.Pass, pv string) string {
+	if len(s.AttachmentsOf(pv)) == 0 {
+		return ""
+	}
+	return " " + Meanwhile
+}
+
+// Meanwhile says what any wait for a disk may write.
+const Meanwhile = "Meanwhile, cut the back-offs of the attacher and the attach/detach controller short where that is safe."
 
 // AwaitGone waits for the kubelet to finish with a pod, and with its mount at path if one is given.
 func AwaitGone(s *check.Pass, t trace.PodOnNode, path string) finding.Plan {

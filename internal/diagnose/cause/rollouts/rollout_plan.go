@@ -59,7 +59,7 @@ func retireStep(s *check.Pass, h finding.RevisionSwitch, replicas int) finding.S
 
 func awaitStep(h finding.RevisionSwitch) finding.Step {
 	return step.New(step.AwaitRevision{RevisionSwitch: h}, finding.Step{
-		Summary: fmt.Sprintf("Wait until %s is Ready, and stays so.", h.To.Name),
+		Summary: fmt.Sprintf("Wait until %s is Ready, and stays so. %s", h.To.Name, planning.Meanwhile),
 		ByHand:  finding.Kubectl(planning.InNamespace(h.Deployment.Ref, "rollout", "status", h.Deployment.Arg())...),
 	})
 }

@@ -1,0 +1,63 @@
+package attaching
+
+import (
+	"time"
+
+	"github.com/unmoor/unmoor/internal/diagnose/cause/causeid"
+	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
+	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
+	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
+	"github.com/unmoor/unmoor/internal/model/finding"
+	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/repair/step"
+)
+
+var controllerBackOff = &check.Cause{
+	ID:    "controller-back-off",
+	Title: "the disk is attached, and the attach/detach controller has yet to tell the kubelet",
+	Why: "The kubelet mounts a disk only once the attach/detach controller has added it to the Node's status.volumesAttached. " +
+		"After failed attaches the controller backs off for up to 2m2s, and does not see that the attacher has succeeded meanwhile.",
+	Advice: []finding.Advice{{
+		Text: "The pod starts by itself. If that takes more than two minutes, check that kube-controller-manager is running.",
+	}},
+	Avoid: "Deleting the pod, which does not end the back-off. Editing the Node's status by hand turns off Kubernetes' " +
+		"Multi-Attach check for this volume until the controller looks again.",
+	Outlook: finding.Wait,
+	// The Events of the attaches that failed are out of date.
+	Supersedes: []string{
+		causeid.AttachedElsewhere, danglingAttachment.ID, cloudThrottled.ID, detachInProgress.ID, operationPending.ID,
+	},
+	Stage:      check.Attach,
+	Attachment: notYetReported,
+}
+
+func notYetReported(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
+	pod := wait.Unreported(s.View, a)
+	if pod == nil {
+		return check.Result{}
+	}
+	chain, node := trace.ChainOfPV(s, a.PV), s.Nodes.Get("", a.Node)
+	found := trace.AttachmentMatch(a)
+	found.About.Pod, found.About.PodUID, found.Confidence = pod.Ref, pod.UID, finding.Certain
+	found.Summary = "{volume} is attached to {node}, and the attach/detach controller has yet to tell the kubelet"
+	found.Evidence = []finding.Evidence{
+		trace.StateAt(a.Source, time.Time{}, "it says attached: true"),
+		trace.StateAt(node.Source, time.Time{}, "node %s lists the volume in volumesInUse, and not in volumesAttached", node.Name),
+	}
+	chain.Draw(&found, "attached")
+	if !s.Live {
+		found.Confidence = finding.Possible // a dump's Nodes may be older than its VolumeAttachments
+		return trace.OnceStuck(s, a.Created, found)
+	}
+	plan := planning.AwaitWorkload(s, chain, nil)
+	if why := wait.WhyNotReport(s.View, a); why == "" {
+		plan = append(finding.Plan{step.NewReportAttached(node, chain.PV, a)}, plan...)
+	} else {
+		found.Advice = []finding.Advice{{Text: "Wait: the pod starts by itself. unmoor does not tell the kubelet, because " + why + "."}}
+	}
+	if len(plan) > 0 {
+		planning.Offer(s, &found, chain.PV.Ref, plan)
+	}
+	return trace.OnceStuck(s, a.Created, found)
+}

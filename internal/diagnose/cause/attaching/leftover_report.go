@@ -1,0 +1,62 @@
+package attaching
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
+	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
+	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/diagnose/wait"
+	"github.com/unmoor/unmoor/internal/model/finding"
+	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/repair/step"
+	"github.com/unmoor/unmoor/internal/sys/kubelet"
+)
+
+var leftoverReport = &check.Cause{
+	ID:    "leftover-node-status",
+	Title: "a volume that unmoor added to a Node's status.volumesAttached has been detached since",
+	Why: "Its pod went before the attach/detach controller had seen the attach, so the controller did not know to remove the entry. " +
+		"No data is at risk: the kubelet mounts nothing without a VolumeAttachment.",
+	Advice:   []finding.Advice{{Text: "The controller removes the entry at the next attach or detach on that node."}},
+	Avoid:    "Emptying status.volumesAttached. A kubelet that then restarts stops protecting its other disks from a detach.",
+	Severity: finding.Warning,
+	Link:     finding.LinkAttachment,
+	Node:     outlivedAttachments,
+}
+
+func outlivedAttachments(s *check.Pass, node *snapshot.Node) check.Result {
+	// A node that is only in another object's chain was read without its VolumeAttachments.
+	seen := s.Listed[snapshot.KindVolumeAttachment] && (s.Focus.Whole() || slices.Contains(s.Focus.Roots, node.Ref))
+	if len(node.Reported) == 0 || !seen && (s.Live || s.Attachments.Len() == 0) {
+		return check.Result{}
+	}
+	found := check.Match{About: snapshot.About{Object: node.Ref, Node: node.Name}}
+	var plan finding.Plan
+	for _, volume := range node.Reported {
+		driver, handle := snapshot.SplitUniqueName(volume)
+		if s.Attachments.Get("", kubelet.AttachmentName(handle, driver, node.Name)) != nil {
+			continue
+		}
+		found.Evidence = append(found.Evidence,
+			trace.StateAt(node.Source, time.Time{}, "volumesAttached has %s, which has no VolumeAttachment to this node", volume))
+		plan = append(plan, step.New(step.WithdrawReport{Node: trace.ObjectOf(&node.Meta), Driver: driver, Handle: handle}, finding.Step{
+			Summary: fmt.Sprintf("Remove unmoor's entry for %s from status.volumesAttached of node %s.", handle, node.Name),
+			ByHand:  finding.Kubectl("edit", node.Arg(), "--subresource=status"),
+		}))
+	}
+	switch {
+	case plan == nil && !s.Live:
+		return check.Result{}
+	case plan == nil:
+		// A detach does not change the Node, so nothing else would call for another look.
+		return check.Result{Recheck: s.Now.Add(wait.LongestBackOff)}
+	}
+	found.Confidence, found.Summary = finding.Certain, "{node} lists a detached volume as attached, in an entry that unmoor added"
+	if s.Live {
+		planning.Offer(s, &found, node.Ref, plan)
+	}
+	return trace.UnlessListed(s, snapshot.KindVolumeAttachment, check.Found(found))
+}
