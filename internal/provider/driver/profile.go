@@ -87,6 +87,8 @@ type Errors struct {
 	Held []string `yaml:"held"`
 	// HeldAtStaging say the same, and come from the node plugin once the attach has succeeded.
 	HeldAtStaging []string `yaml:"heldAtStaging"`
+	// HeldByKubernetes say that a node with a VolumeAttachment has it, so the disk does not dangle.
+	HeldByKubernetes []string `yaml:"heldByKubernetes"`
 	// Holder name that machine, the surest first. Each has {machine} in the name's place, or else three groups:
 	// the quote or bracket that opens the name, the name, and what follows.
 	Holder []string `yaml:"holder"`

@@ -38,8 +38,7 @@ var danglingAttachment = &check.Cause{
 	Signatures: trace.Refined(danglingSummary, danglingInText, check.Signature{
 		Pattern: `\bdangling (?:volume|disk|attach|detach)|DanglingAttachError|DanglingError`,
 		With:    `attached|error|failed`,
-		// The first is the look-alike in which Kubernetes does have a VolumeAttachment.
-		Without: holding.AttachedElsewhere + `|docker|podman|prune`,
+		Late:    func(s *check.Signature) { s.Without = holding.KubernetesHolds() + `|docker|podman|prune` },
 	}),
 	Attachment: danglingInState,
 	NeedsNodes: true,
@@ -85,8 +84,7 @@ func danglingInState(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
 		return releaseUnderWay(s, a)
 	}
 	refusal, source := providersAnswer(s, a)
-	if a.Attached || a.Deleting() || !holding.BackendHoldsIt().MatchString(refusal.Message) ||
-		strings.Contains(refusal.Message, holding.AttachedElsewhere) {
+	if a.Attached || a.Deleting() || !holding.SoundsDangling(refusal.Message) {
 		return check.Result{}
 	}
 	chain := chainOfAttachment(s, a)

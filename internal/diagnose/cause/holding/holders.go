@@ -30,8 +30,6 @@ const (
 	holderNames = `(?P<holders>[a-z0-9][a-z0-9.-]*(?:, [a-z0-9][a-z0-9.-]*)*)`
 	machineWord = `(?:node|server|droplet|linode|host|vm|virtual machine|machine|instance|compute)`
 
-	// AttachedElsewhere is Azure's refusal to take a disk from a node that Kubernetes still has it on.
-	AttachedElsewhere = `still has VolumeAttachments`
 	// commonHolds are the ways in which storage systems with no profile say that another machine has a disk.
 	commonHolds = `(?:already|currently|still) (?:attached|published|mounted|mapped|in use) (?:to|on|by|at) ` +
 		`(?:an? |the |another |other |(?:a )?different )?["'(]?(?:` + machineWord + `|i-[0-9a-f]{8})|` +
@@ -49,12 +47,26 @@ const (
 
 // backendHolds matches all the ways in which storage systems say that another machine has a disk.
 func backendHolds() string {
-	own := driver.Wordings(func(e driver.Errors) []string { return slices.Concat(e.Held, e.HeldAtStaging) })
+	own := driver.Wordings(func(e driver.Errors) []string {
+		return slices.Concat(e.Held, e.HeldAtStaging, e.HeldByKubernetes)
+	})
 	return wording.AnyOf(append(own, commonHolds)...)
 }
 
 // BackendHoldsIt matches a provider that says that another machine has the disk.
 var BackendHoldsIt = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + backendHolds()) })
+
+// KubernetesHolds matches a driver's refusal to take a disk from a node that still has a VolumeAttachment for it.
+func KubernetesHolds() string {
+	return wording.AnyOf(driver.Wordings(func(e driver.Errors) []string { return e.HeldByKubernetes })...)
+}
+
+var kubernetesHoldsIt = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?i)" + KubernetesHolds()) })
+
+// SoundsDangling reports whether a refusal says that a machine has the disk, and not that Kubernetes knows of that.
+func SoundsDangling(refusal string) bool {
+	return BackendHoldsIt().MatchString(refusal) && !kubernetesHoldsIt().MatchString(refusal)
+}
 
 // HeldElsewhere returns the ways in which Kubernetes and the storage systems
 // say that another node has a disk.

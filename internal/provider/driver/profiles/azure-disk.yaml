@@ -8,9 +8,9 @@ identity: attachment
 errors:
   held:
     - could not be attached to node
-    - still has VolumeAttachments
     - AcquireDiskLeaseFailed|failed to acquire lease|DiskBlobAlreadyInUse
     - 'blob .{0,200}(?:active lease|already in use)'
+  heldByKubernetes: [still has VolumeAttachments]
   holder:
     - 'still has VolumeAttachments on node {machine}'
     # This holds even if the words before the resource ID were cut.
