@@ -168,7 +168,7 @@ func (n *Node) StartDriver(ctx context.Context) error { return n.startAndRegiste
 
 func (n *Node) startAndRegister(ctx context.Context, daemon machine.Daemon) error {
 	var marks []string
-	for _, name := range driver.Names {
+	for _, name := range driver.Resident {
 		marks = append(marks, n.HostPath(driver.Registered(name)))
 	}
 	for _, mark := range marks {

@@ -161,6 +161,11 @@ func (c *Cluster) CreateVolume(ctx context.Context, namespace, claimName string,
 	if err := driver.Store(c.Dir).Create(ctx, volume.Handle, spec, c.tools.find("mkfs."+spec.Filesystem())); err != nil {
 		return Volume{}, err
 	}
+	if spec.Driver == GCEDriver {
+		if err := c.waitForDriver(ctx, GCEDriver); err != nil {
+			return Volume{}, err
+		}
+	}
 
 	return volume, c.bind(ctx, volume, corev1.PersistentVolumeSpec{
 		AccessModes:            modes,
@@ -169,6 +174,17 @@ func (c *Cluster) CreateVolume(ctx context.Context, namespace, claimName string,
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &source},
 		StorageClassName:       "lab",
 		VolumeMode:             &volumeMode,
+	})
+}
+
+func (c *Cluster) waitForDriver(ctx context.Context, name string) error {
+	return Wait(ctx, name+" to be registered", func(context.Context) error {
+		for _, node := range c.Nodes {
+			if _, err := os.Stat(node.HostPath(driver.Registered(name))); err != nil && node.On() {
+				return err
+			}
+		}
+		return nil
 	})
 }
 

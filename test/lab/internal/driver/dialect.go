@@ -24,6 +24,8 @@ const gceZone = "projects/lab/zones/lab-1a/"
 
 func sameName(node string) string { return node }
 
+func gceInstance(node string) string { return gceZone + "instances/" + node }
+
 var dialects = map[string]dialect{
 	EBSDriver: {
 		handle:   func(uid string) string { return EBSID("vol", uid) },
@@ -33,12 +35,11 @@ var dialects = map[string]dialect{
 	},
 	GCEDriver: {
 		handle: func(uid string) string { return gceZone + "disks/pvc-" + uid },
-		// The real ID is a path. Beside the Node's providerID, which is EC2's, that would be a second machine.
-		nodeID: sameName,
+		nodeID: gceInstance,
 		inUse: func(disk, holder, _ string) error {
 			return status.Errorf(codes.InvalidArgument, "Failed to Attach: googleapi: Error 400: "+
 				"RESOURCE_IN_USE_BY_ANOTHER_RESOURCE - The disk resource '%s' is already being used by '%s'",
-				disk, gceZone+"instances/"+holder)
+				disk, gceInstance(holder))
 		},
 		identity: func(disk string, _ int) bay.Disk { return bay.Disk{Model: "PersistentDisk", Serial: path.Base(disk)} },
 	},

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/container-storage-interface/spec/lib/go/csi"
 	"google.golang.org/grpc"
@@ -30,22 +31,39 @@ var Plugin = helper.Role{Name: "csi-plugin", Main: runPlugin}
 func Registered(driver string) string { return "/run/" + driver + ".registered" }
 
 func runPlugin(args []string) error {
-	failed := make(chan error)
-	for _, driver := range Names {
-		service := &nodeService{driver: driver, node: args[0], store: Store(args[1]), mounter: mount.NewWithoutSystemd("")}
-		endpoint := filepath.Join("/var/lib/kubelet/plugins", driver, "csi.sock")
-		server := grpc.NewServer(grpc.UnaryInterceptor(oneCallPerVolume()))
-		csi.RegisterNodeServer(server, service)
-		if err := serve(server, endpoint, failed); err != nil {
-			return err
-		}
-		server = grpc.NewServer()
-		registration.RegisterRegistrationServer(server, registrar{driver: driver, endpoint: endpoint})
-		if err := serve(server, "/var/lib/kubelet/plugins_registry/"+driver+"-reg.sock", failed); err != nil {
+	node, store, failed := args[0], Store(args[1]), make(chan error)
+	for _, driver := range Resident {
+		if err := register(driver, node, store, failed); err != nil {
 			return err
 		}
 	}
+	for {
+		if _, err := os.Stat(store.gceDisks()); err == nil {
+			break
+		}
+		select {
+		case err := <-failed:
+			return err
+		case <-time.After(time.Second):
+		}
+	}
+	if err := register(GCEDriver, node, store, failed); err != nil {
+		return err
+	}
 	return <-failed
+}
+
+func register(driver, node string, store Store, failed chan<- error) error {
+	service := &nodeService{driver: driver, node: node, store: store, mounter: mount.NewWithoutSystemd("")}
+	endpoint := filepath.Join("/var/lib/kubelet/plugins", driver, "csi.sock")
+	server := grpc.NewServer(grpc.UnaryInterceptor(oneCallPerVolume()))
+	csi.RegisterNodeServer(server, service)
+	if err := serve(server, endpoint, failed); err != nil {
+		return err
+	}
+	server = grpc.NewServer()
+	registration.RegisterRegistrationServer(server, registrar{driver: driver, endpoint: endpoint})
+	return serve(server, "/var/lib/kubelet/plugins_registry/"+driver+"-reg.sock", failed)
 }
 
 func serve(server *grpc.Server, socket string, failed chan<- error) error {

@@ -25,8 +25,13 @@ const (
 	FUSEDriver  = "fuse.lab.unmoor.test"
 )
 
-// Names lists the drivers.
-var Names = []string{DiskDriver, EBSDriver, GCEDriver, AzureDriver, FUSEDriver}
+var (
+	// Resident lists the drivers that every node has from its start. GCE's comes with the first of its disks,
+	// since its node ID makes a node that is EC2's by its providerID look like two machines.
+	Resident = []string{DiskDriver, EBSDriver, AzureDriver, FUSEDriver}
+	// Names lists all the drivers.
+	Names = append([]string{GCEDriver}, Resident...)
+)
 
 // Attaches reports whether the driver is one of those that serve disks.
 func Attaches(driver string) bool { return driver != FUSEDriver && slices.Contains(Names, driver) }
@@ -60,6 +65,9 @@ func (s Spec) Filesystem() string {
 type Store string
 
 func (s Store) volume(id, name string) string { return filepath.Join(string(s), "volumes", id, name) }
+
+// gceDisks is the directory that exists once there is a disk of GCE.
+func (s Store) gceDisks() string { return s.volume(gceZone, "") }
 
 // Image returns the file that is a disk.
 func (s Store) Image(id string) string { return s.volume(id, "image") }
