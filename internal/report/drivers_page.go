@@ -154,6 +154,8 @@ func driverNotes(p *driver.Profile) (notes []string) {
 	note(p.Identity == driver.ByAttachment, "A disk can be identified only on a node that has a VolumeAttachment for it.")
 	note(p.Kind == driver.Disk && !habits.LeavesHeldDisks,
 		"An attach is taken to be able to [take a held disk](repairs.md#attaches-that-can-take-a-disk).")
+	note(habits.LeavesHeldDisks && !habits.AttachesOnce, "Some of its disks can be attached to two machines at once, "+
+		"even as `ReadWriteOnce`. So `fix` [waits for the controller](repairs.md#attach-that-waits-for-a-retry).")
 	note(habits.TrustsCloud, "An attach succeeds and does nothing while the cloud believes that the disk is attached.")
 	note(habits.Reconciles, "Its attacher notices within a minute that the cloud has detached a disk, and attaches it.")
 	note(habits.DetachesByDeviceName, "It cannot detach a disk that was attached by hand under another device name.")

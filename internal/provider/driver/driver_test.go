@@ -56,6 +56,24 @@ func TestVariants(t *testing.T) {
 	}
 }
 
+func TestOnlySomeProvidersKeepASecondMachineOut(t *testing.T) {
+	for _, c := range []struct {
+		driver, handle string
+		want           bool
+	}{
+		{"ebs.csi.aws.com", "vol-1", true},
+		{"csi.vsphere.vmware.com", "1234", true},
+		{"csi.vsphere.vmware.com", "file:1234", false},
+		{"cinder.csi.openstack.org", "1234", false},
+		{"disk.csi.azure.com", "1234", false},
+	} {
+		pv := &snapshot.PV{Driver: c.driver, Variant: Named(c.driver).VariantOf(c.handle, nil)}
+		if Of(pv).Habits.AttachesOnce != c.want {
+			t.Errorf("%s %s: AttachesOnce is not %v", c.driver, c.handle, c.want)
+		}
+	}
+}
+
 func TestOnlyALabelOfOneNodePins(t *testing.T) {
 	for _, c := range []struct {
 		driver, key, value string

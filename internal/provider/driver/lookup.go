@@ -69,6 +69,7 @@ func (p *Profile) As(variant string) *Profile {
 		if v.Title == variant {
 			own := *p
 			own.Title, own.Kind, own.Identity, own.Variants = p.Title+", "+v.Title, v.Kind, "", nil
+			own.Habits.AttachesOnce = false
 			return &own
 		}
 	}

@@ -103,6 +103,8 @@ type Errors struct {
 type Habits struct {
 	// LeavesHeldDisks is true if an attach fails while another machine has the disk, and does not take the disk from it.
 	LeavesHeldDisks bool `yaml:"leavesHeldDisks"`
+	// AttachesOnce is true if no disk that it provisions for one node can be attached to two machines.
+	AttachesOnce bool `yaml:"attachesOnce"`
 	// TrustsCloud is true if an attach succeeds and does nothing while the cloud believes that the disk is there.
 	TrustsCloud bool `yaml:"trustsCloud"`
 	// Reconciles is true if its attacher compares the VolumeAttachments with the cloud each minute, through

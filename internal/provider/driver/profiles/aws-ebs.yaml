@@ -13,6 +13,7 @@ errors:
     - '\bInvalidInstanceID\.NotFound\b(?:\W+The instance IDs? \\?["'']([^"'']*?)\\?["''] do(?:es)? not exist)?'
 habits:
   leavesHeldDisks: true
+  attachesOnce: true
   trustsCloud: true
 logs:
   node: [{selector: app=ebs-csi-node, container: ebs-plugin}]

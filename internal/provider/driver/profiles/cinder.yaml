@@ -15,6 +15,8 @@ errors:
   target: ['\bvolume to (\S+) compute']
 habits:
   leavesHeldDisks: true
+  # A volume type with multiattach lets a second instance attach, whatever the access mode. No PV shows the type.
+  attachesOnce: false
   trustsCloud: true
   reconciles: true
 logs:

@@ -12,6 +12,7 @@ errors:
 habits:
   # A PV with force-attach is the exception, and is told by that attribute.
   leavesHeldDisks: true
+  attachesOnce: true
   trustsCloud: true
   reconciles: true
   detachesByDeviceName: true

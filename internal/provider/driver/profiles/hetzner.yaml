@@ -7,6 +7,7 @@ errors:
   held: ['publish volume: volume is (?:already )?attached']
 habits:
   leavesHeldDisks: true
+  attachesOnce: true
   trustsCloud: true
 logs:
   node: [{selector: app=hcloud-csi, container: hcloud-csi-driver}]

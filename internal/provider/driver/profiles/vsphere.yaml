@@ -15,6 +15,7 @@ errors:
     - Failed to add disk '?scsi|Failed to lock the file|since it is locked
 habits:
   leavesHeldDisks: true
+  attachesOnce: true
   trustsCloud: true
 logs:
   node: [{selector: app=vsphere-csi-node, container: vsphere-csi-node}]
