@@ -119,3 +119,34 @@ func TestOnlyTheDefaultTimeoutGrowsWhileTheCloudWorks(t *testing.T) {
 		})
 	}
 }
+
+func TestADeletedNodeIsCreatedAgainOnlyWithNoVolumeAttachmentLeft(t *testing.T) {
+	for name, anotherComes := range map[string]bool{"none left": false, "one that was not planned": true} {
+		run(t, name, func(t *testing.T) {
+			c := fakeapi.LostNode(t)
+			c.Remove("nodes//a")
+			c.Remove("leases/kube-node-lease/a")
+			var detached time.Time
+			c.Controllers = func() {
+				switch {
+				case detached.IsZero() && c.Has(fakeapi.Attachment("a"), "deletionTimestamp"):
+					detached = time.Now().Add(5 * time.Second)
+				case !detached.IsZero() && time.Now().After(detached):
+					c.Remove(fakeapi.Attachment("a"))
+				}
+			}
+			fix := scenario{}.start(t, c, nil)
+			fix.Progress = func(words string) {
+				if anotherComes && strings.HasPrefix(words, "telling the attach/detach controller") {
+					c.Add("{kind: VolumeAttachment, metadata: {name: another}, spec: {nodeName: a}}")
+				}
+			}
+			// No pod comes back here, so the plan gets as far as its wait.
+			expect(t, fix.fix(t.Context()), repair.Failed, "has made 0 of its 1 pods")
+			if created := c.Has("nodes//a", `"unschedulable":true`); created == anotherComes ||
+				created && !c.Has("nodes//a", "ownerReferences") {
+				t.Errorf("the Nodes are %s", c.JSON("nodes/"))
+			}
+		})
+	}
+}

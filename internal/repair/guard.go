@@ -69,7 +69,7 @@ func (r *planRun) guard(ctx context.Context, attempt step.Attempt) (now diagnosi
 	if rules.APIOnly {
 		examine = r.Read
 	}
-	err = r.Until(ctx, limit, func(ctx context.Context) (waiting string, err error) {
+	err = disks.Until(ctx, limit, func(ctx context.Context) (waiting string, err error) {
 		pass, err := examine(ctx, rules.Subject)
 		_, gone := errors.AsType[*cluster.NotFoundError](err)
 		if err != nil && !gone {
@@ -79,7 +79,9 @@ func (r *planRun) guard(ctx context.Context, attempt step.Attempt) (now diagnosi
 		now = diagnosis{attempt: attempt}
 		now.attempt.Pass = pass
 		var findings []finding.Finding
-		if !gone {
+		if gone {
+			err = nil
+		} else {
 			findings = r.diagnose(pass)
 		}
 		change, changes := planned.Op.(step.Change)

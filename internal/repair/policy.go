@@ -55,6 +55,10 @@ func (p Policy) Adjust(findings []finding.Finding, unreached []string) {
 		if p.NoRollback {
 			f.Plan = f.Plan.WithoutFallback()
 		}
+		// A slow cloud gives many such plans at once, which would use up the rate of the repairs that are needed.
+		if p.Unattended && len(f.Plan) == 1 && step.Is[step.AwaitWorkload](f.Plan[0]) && f.Outlook != finding.Act {
+			f.Plan = nil
+		}
 		// A person can weigh what was not seen.
 		if p.Unattended && f.NeedsNodes && len(unreached) > 0 {
 			f.Plan, f.Obstacle = nil, examine.Some(unreached)+" could not be looked at."

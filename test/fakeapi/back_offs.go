@@ -16,7 +16,7 @@ func Unreported(t testing.TB) *Cluster { return SlowAttach(t, 0) }
 // SlowAttach is [Unreported] with an attach that has timed out, and takes this much longer. The attacher calls the
 // driver only when the VolumeAttachment is annotated, and the controller looks every two minutes.
 func SlowAttach(t testing.TB, takes time.Duration) *Cluster {
-	const age, deadline, backOff = 2 * time.Minute, 15 * time.Second, 2 * time.Minute
+	const age, deadline, backOff = 4 * time.Minute, 15 * time.Second, 2 * time.Minute
 	timedOut := func() string {
 		return fmt.Sprintf(`{attached: false, attachError: {time: %q, message: "rpc error: code = DeadlineExceeded"}}`,
 			time.Now().UTC().Format(time.RFC3339))

@@ -25,7 +25,7 @@ func stillRunning(f snapshot.Failure) bool {
 	return f.Unfinished() && !throttled().MatchString(f.Message)
 }
 
-// Slow reports whether the last call for a VolumeAttachment ran out of time, or met an earlier one that is still running.
+// Slow reports whether the last call for a VolumeAttachment ran out of time, or met one that is still running.
 func Slow(a *snapshot.VolumeAttachment) bool {
 	return stillRunning(a.LastError()) && !driver.Named(a.Driver).InOwnBackoff(a.LastError().Message)
 }

@@ -23,6 +23,9 @@ const (
 	callDeadline = 15 * time.Second
 	// statusInterval is how often a kubelet writes the volumes that it has in use.
 	statusInterval = 10 * time.Second
+	// checkInterval is how often the controller compares the disks that it takes for attached with their
+	// VolumeAttachments.
+	checkInterval = time.Minute
 	// rounding allows for the API server's times, which have no fraction of a second.
 	rounding = 2 * time.Second
 )
@@ -111,6 +114,9 @@ func beforeMount(
 		}
 	}
 	switch csiDriver := v.CSIDrivers.Get("", pv.Driver); {
+	case own == nil && Unnoticed(v, pod, pv):
+		return within(finding.OnController, checkInterval, fmt.Sprintf(
+			"PV %s has left its old node, but the attach/detach controller has yet to notice. It checks", pv.Name)), false
 	case own == nil && (slices.Contains(node.InUse, pv.UniqueName()) || csiDriver != nil && csiDriver.Attaches):
 		return finding.Waiting{On: finding.OnController, Text: fmt.Sprintf(
 			"the attach/detach controller has yet to ask for the attach of PV %s to %s", pv.Name, node.Name)}, false
@@ -162,14 +168,32 @@ func usersOf(v *snapshot.View, pv *snapshot.PV) []*snapshot.Pod {
 
 var (
 	attachFailed = regexp.MustCompile(`AttachVolume\.Attach failed`)
+	multiAttach  = regexp.MustCompile(`Multi-Attach error|Waiting for detach`)
 	mountFailed  = regexp.MustCompile(`(?:Mount|Map)Volume\.\w+(?: initialization)? failed`)
 )
+
+// AttachHasFailed reports whether the pod's Events show that the controller has begun to back off.
+func AttachHasFailed(v *snapshot.View, pod *snapshot.Pod) bool {
+	return !lastSaid(v, pod, attachFailed).IsZero()
+}
+
+// Unnoticed reports whether the controller has denied the pod a volume for the sake of another node, though no node
+// has a VolumeAttachment of it any more.
+func Unnoticed(v *snapshot.View, pod *snapshot.Pod, pv *snapshot.PV) bool {
+	return v.Listed[snapshot.KindVolumeAttachment] && pv.CSI && len(v.AttachmentsOf(pv.Name)) == 0 &&
+		slices.ContainsFunc(v.MessagesAbout(pod.Ref), func(m *snapshot.Message) bool {
+			return m.Volume == pv.Name && says(m, pod, multiAttach)
+		})
+}
+
+func says(m *snapshot.Message, pod *snapshot.Pod, words *regexp.Regexp) bool {
+	return len(m.Quotes) > 0 && words.MatchString(m.Quotes[0].Text) && snapshot.Compatible(m.PodUID, pod.UID)
+}
 
 // lastSaid returns when the pod last had an Event with those words, if ever.
 func lastSaid(v *snapshot.View, pod *snapshot.Pod, words *regexp.Regexp) (last time.Time) {
 	for _, m := range v.MessagesAbout(pod.Ref) {
-		if len(m.Quotes) > 0 && words.MatchString(m.Quotes[0].Text) && snapshot.Compatible(m.PodUID, pod.UID) &&
-			m.Last.Time.After(last) {
+		if says(m, pod, words) && m.Last.Time.After(last) {
 			last = m.Last.Time
 		}
 	}

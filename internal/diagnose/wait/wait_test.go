@@ -36,9 +36,12 @@ func newScene() scene {
 		return snapshot.Meta{Ref: snapshot.Ref{Kind: kind, Namespace: namespace, Name: name}, Created: s.ago(300)}
 	}
 	s.pod = &snapshot.Pod{
-		Meta: meta(snapshot.KindPod, "shop", "db"), Node: "a", Since: s.ago(300), Volumes: []snapshot.PodVolume{{PVC: "data"}},
+		Meta: meta(snapshot.KindPod, "shop", "db"), Node: "a", Since: s.ago(300),
+		Volumes: []snapshot.PodVolume{{PVC: "data"}},
 	}
-	s.pv = &snapshot.PV{Meta: meta(snapshot.KindPV, "", "pv"), Driver: ebs, Handle: "vol-1", Modes: []string{"ReadWriteOnce"}}
+	s.pv = &snapshot.PV{
+		Meta: meta(snapshot.KindPV, "", "pv"), Driver: ebs, Handle: "vol-1", Modes: []string{"ReadWriteOnce"},
+	}
 	s.a = &snapshot.VolumeAttachment{
 		Meta: meta(snapshot.KindVolumeAttachment, "", "to-a"), PV: "pv", Node: "a", Driver: ebs, Attached: true,
 	}
@@ -111,6 +114,11 @@ func TestTheWaitThatHoldsIsNamed(t *testing.T) {
 			s.node.Attached = s.node.InUse
 			s.event("MountVolume.SetUp failed", 298)
 		}, finding.OnKubelet, 0},
+		"the detach is unnoticed": {func(s scene) {
+			s.Attachments, s.pv.CSI = snapshot.Table[*snapshot.VolumeAttachment]{}, true
+			s.event("Multi-Attach error", 100)
+			s.Messages[0].Volume = "pv"
+		}, finding.OnController, 60},
 		"the old node detaches": {func(s scene) { s.attachToB().Deleted = s.Now; s.fail(inUse, 3) }, finding.OnCloud, 0},
 		"the old node unmounts": {func(s scene) {
 			s.attachToB()

@@ -34,6 +34,7 @@ var All = []Step{
 	RemovePod{},
 	ClearAttachment{},
 	ForgetAttachment{},
+	ResetInUse{},
 	UntaintNode{},
 
 	AwaitPodGone{},

@@ -51,8 +51,8 @@ func (e *Env) NewAttachWait(attempt Attempt) *AttachWait {
 	}
 }
 
-// until is [Env.Until]. Under [Env.Patient] it outlasts the limit while a volume is making progress.
-func (w *AttachWait) until(
+// Until is [Env.Until]. Under [Env.Patient] it outlasts the limit while a volume is making progress.
+func (w *AttachWait) Until(
 	ctx context.Context, limit time.Duration, pending func(context.Context) (string, error),
 ) error {
 	// A driver that hangs for good looks like one that is slow.

@@ -27,7 +27,7 @@ func (s AwaitDetach) Spec() Spec {
 // Verify implements [Verifier].
 func (s AwaitDetach) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) {
 	w := e.NewAttachWait(Attempt{})
-	return Result{}, w.until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
+	return Result{}, w.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
 		// Asked for by name, since a diagnosis that could not list them has none either.
 		current, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, s.VolumeAttachment.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || err == nil && string(current.UID) != s.VolumeAttachment.UID {

@@ -30,7 +30,7 @@ func (s AwaitWorkload) Spec() Spec {
 // Verify implements [Verifier].
 func (s AwaitWorkload) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, error) {
 	w := e.NewAttachWait(attempt)
-	return Result{}, w.until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
+	return Result{}, w.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
 		wanted, selector, err := e.replicasOf(ctx, s.Workload.Ref)
 		if err != nil {
 			return "", err

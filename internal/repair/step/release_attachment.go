@@ -131,7 +131,7 @@ func (e *Env) doubtOfDetach(
 func (e *Env) awaitRelease(ctx context.Context, own *snapshot.VolumeAttachment) (lastError string, err error) {
 	lastError = own.DetachError.Message
 	w := e.NewAttachWait(Attempt{})
-	err = w.until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
+	err = w.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
 		a, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, own.Name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsNotFound(err), err == nil && string(a.UID) != own.UID:

@@ -55,7 +55,8 @@ func (e *Env) awaitReady(ctx context.Context, h finding.RevisionSwitch, wait rev
 		waiting := watch.observe(now.deployment, now.to, now.pods, time.Now())
 		if pods := livePods(now.pods, now.to); waiting != "" && len(pods) > 0 {
 			// Any pod that has yet to start leads to the revision's volumes.
-			if words := disks.forPod(ctx, &pods[max(slices.IndexFunc(pods, isPending), 0)]); words != "" {
+			if words := disks.forPod(ctx, &pods[max(slices.IndexFunc(pods, isPending), 0)]); words != "" &&
+				start.pending != "" {
 				waiting, start.pending = words, words
 			}
 		}
@@ -67,7 +68,7 @@ func (e *Env) awaitReady(ctx context.Context, h finding.RevisionSwitch, wait rev
 		}
 		return waiting, nil
 	}
-	err := disks.until(ctx, wait.limit, look)
+	err := disks.Until(ctx, wait.limit, look)
 	if IsTimeout(err) && !watch.served && start.mayFailSoon() {
 		err = e.Until(ctx, retryTimeout, func(ctx context.Context) (string, error) {
 			waiting, err := look(ctx)

@@ -70,7 +70,7 @@ func factsOf(a *storagev1.VolumeAttachment) *snapshot.VolumeAttachment {
 func (e *Env) awaitAttach(ctx context.Context, prompted *storagev1.VolumeAttachment, planChanged bool) error {
 	w, before := e.NewAttachWait(Attempt{}), factsOf(prompted)
 	w.promptsOf(before).Add(before, e.Now())
-	return w.until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
+	return w.Until(ctx, e.Timeout, func(ctx context.Context) (string, error) {
 		a, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, prompted.Name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || err == nil && a.Status.Attached {
 			return "", nil

@@ -18,10 +18,11 @@ import (
 var leftoverReport = &check.Cause{
 	ID:    "leftover-node-status",
 	Title: "a volume that unmoor added to a Node's status.volumesAttached has been detached since",
-	Why: "Its pod went before the attach/detach controller had seen the attach, so the controller did not know to remove the entry. " +
-		"No data is at risk: the kubelet mounts nothing without a VolumeAttachment.",
-	Advice:   []finding.Advice{{Text: "The controller removes the entry at the next attach or detach on that node."}},
-	Avoid:    "Emptying status.volumesAttached. A kubelet that then restarts stops protecting its other disks from a detach.",
+	Why: "Its pod went before the attach/detach controller had seen the attach, so the controller did not know to " +
+		"remove the entry. No data is at risk: the kubelet mounts nothing without a VolumeAttachment.",
+	Advice: []finding.Advice{{Text: "The controller removes the entry at the next attach or detach on that node."}},
+	Avoid: "Emptying status.volumesAttached. A kubelet that then restarts stops protecting its other disks " +
+		"from a detach.",
 	Severity: finding.Warning,
 	Link:     finding.LinkAttachment,
 	Node:     outlivedAttachments,
@@ -41,8 +42,9 @@ func outlivedAttachments(s *check.Pass, node *snapshot.Node) check.Result {
 			continue
 		}
 		found.Evidence = append(found.Evidence,
-			trace.StateAt(node.Source, time.Time{}, "volumesAttached has %s, which has no VolumeAttachment to this node", volume))
-		plan = append(plan, step.New(step.WithdrawReport{Node: trace.ObjectOf(&node.Meta), Driver: driver, Handle: handle}, finding.Step{
+			trace.StateAt(node.Source, time.Time{}, "it lists %s, which has no VolumeAttachment to it", volume))
+		withdraw := step.WithdrawReport{Node: trace.ObjectOf(&node.Meta), Driver: driver, Handle: handle}
+		plan = append(plan, step.New(withdraw, finding.Step{
 			Summary: fmt.Sprintf("Remove unmoor's entry for %s from status.volumesAttached of node %s.", handle, node.Name),
 			ByHand:  finding.Kubectl("edit", node.Arg(), "--subresource=status"),
 		}))
@@ -54,7 +56,8 @@ func outlivedAttachments(s *check.Pass, node *snapshot.Node) check.Result {
 		// A detach does not change the Node, so nothing else would call for another look.
 		return check.Result{Recheck: s.Now.Add(wait.LongestBackOff)}
 	}
-	found.Confidence, found.Summary = finding.Certain, "{node} lists a detached volume as attached, in an entry that unmoor added"
+	found.Confidence = finding.Certain
+	found.Summary = "{node} lists a detached volume as attached, in an entry that unmoor added"
 	if s.Live {
 		planning.Offer(s, &found, node.Ref, plan)
 	}

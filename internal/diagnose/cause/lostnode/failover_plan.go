@@ -116,7 +116,7 @@ func PlanForGoneNode(s *check.Pass, name string, c *check.Match) bool {
 		attachment := trace.ObjectOf(&a.Meta)
 		if !a.Deleting() {
 			plan = append(plan, step.New(step.ClearAttachment{Node: node, VolumeAttachment: attachment}, finding.Step{
-				Summary: fmt.Sprintf("Delete %s, so that its driver detaches volume %s from that machine. Kubernetes notices within a minute.", a.Arg(), a.PV),
+				Summary: fmt.Sprintf("Delete %s, so that its driver detaches volume %s from that machine.", a.Arg(), a.PV),
 				ByHand:  finding.Kubectl("delete", a.Arg()),
 			}))
 		}
@@ -133,6 +133,7 @@ func PlanForGoneNode(s *check.Pass, name string, c *check.Match) bool {
 			waits = append(waits, planning.AwaitWorkload(s, chain, nil)...)
 		}
 	}
+	forgets = append(forgets, resetInUse(s, node, waits)...)
 	offerFenced(c, node, slices.Concat(plan, forgets, planning.Distinct(waits)))
 	return s.MayFence(name)
 }

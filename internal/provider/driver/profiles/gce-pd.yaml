@@ -32,5 +32,6 @@ basis:
         - pkg/gce-pd-csi-driver/gce-pd-driver.go
         - cmd/gce-pd-csi-driver/main.go
         - deploy/kubernetes/base
+  run: A test driver with its name, errors and back-off, on a real kubelet
   unverified:
     - The label of GKE's own node plugin comes from users' reports, and not from the source.
