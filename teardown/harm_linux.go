@@ -139,9 +139,9 @@ func (e *engine) findHarms(s *mountState, all mountns.Mounts, users map[mount.De
 		MayLoseMount: func(m mountns.Mount) bool {
 			v := verdicts[m.Device]
 			at, _ := kubelet.Locate(m.Point)
-			// A disk's staging mount is there for its pods, each of which is judged.
+			// The staging mount of a disk or of NFS is there for its pods, each of which is judged.
 			return layouts[m.Namespace].inTree(m.Mount) || v.hits(at.PodUID) ||
-				v.onDisk && at.Role == kubelet.Staging && len(v.pods) > 0
+				v.lasting && at.Role == kubelet.Staging && len(v.pods) > 0
 		},
 		// A file that is held through a listed mount shares that mount's fate.
 		MayLoseFile: func(h mount.Holder) bool { return h.ThroughID != 0 },

@@ -33,7 +33,10 @@ func startFixing(t *testing.T, programs ...string) fixingGuest {
 	return fixingGuest{g, t}
 }
 
-type foundOnNode struct{ Cause, Obstacle, Fix string }
+type foundOnNode struct {
+	Cause, Obstacle, Fix string
+	Plan                 []struct{ Command string }
+}
 
 type nodeFix struct {
 	Findings []foundOnNode

@@ -81,6 +81,20 @@ func TestAForceNamesItsPodsAndIsNoFence(t *testing.T) {
 	}
 }
 
+func TestAPodOnTwoSuperblocksIsForcedByHandInOneCommand(t *testing.T) {
+	w := newTenancy()
+	w.overdue()
+	w.deletedNeighbour()
+	single := w.hungNFS(otherUID, "0:50")
+	w.hungNFS(ownUID, "0:51")
+	both := w.hungNFS(ownUID, "0:50").PodDir()
+	commands := strings.Split(w.step("force-nfs").Command, " && ")
+	if len(commands) != 2 || !strings.Contains(commands[0], both+" --allow") ||
+		!strings.Contains(commands[1], single.Point) {
+		t.Errorf("got %q", commands)
+	}
+}
+
 func TestAForceLeavesAStagingMountThatIsWanted(t *testing.T) {
 	for _, wanted := range []bool{false, true} {
 		w := newTenancy()

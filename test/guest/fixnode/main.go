@@ -2,12 +2,14 @@
 
 // Command fixnode diagnoses and repairs its machine as fix does a node, in a guest that has no control plane.
 // Its arguments are the UIDs of the pods that the cluster still wants. Every other pod counts as deleted.
-// It prints the findings and the outcome of each plan as JSON, and its progress on standard error.
+// With -dry-run it repairs nothing. It prints the findings and the outcome of each plan as JSON,
+// and its progress on standard error.
 package main
 
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -24,6 +26,8 @@ import (
 )
 
 func main() {
+	dryRun := flag.Bool("dry-run", false, "run no plan")
+	flag.Parse()
 	ctx := context.Background()
 	pass, err := examine(ctx, snapshot.Ref{})
 	if err != nil {
@@ -38,7 +42,7 @@ func main() {
 		Repairs  []repair.Outcome
 	}{Findings: pass.Diagnose().Findings}
 	for _, f := range result.Findings {
-		if len(f.Plan) > 0 {
+		if len(f.Plan) > 0 && !*dryRun {
 			result.Repairs = append(result.Repairs, runner.Apply(ctx, f))
 		}
 	}
@@ -54,7 +58,7 @@ func examine(ctx context.Context, _ snapshot.Ref) (*check.Pass, error) {
 	}
 	machine := facts.OnlyHost()
 	machine.PodListComplete = true
-	for _, uid := range os.Args[1:] {
+	for _, uid := range flag.Args() {
 		facts.Pods.Put(&snapshot.Pod{
 			Meta: snapshot.Meta{Ref: snapshot.Ref{Kind: snapshot.KindPod, Namespace: "default", Name: uid}, UID: uid},
 			Node: machine.Name, Phase: "Running", Mounted: true, Ready: true,

@@ -110,15 +110,24 @@ func inTurn(commands []finding.Command) finding.Command {
 	return commands[0].And(inTurn(commands[1:]))
 }
 
-// UnmountLossy returns the commands that release each of the mounts in turn.
+// UnmountLossy returns the commands that release the mounts in turn. A pod that has several goes first, and by its
+// directory: a process that waits for two of them ends only if both fail at once.
 func (pods Losers) UnmountLossy(mounts trace.Filesystem) finding.Command {
 	flags := []string{"--allow", string(finding.Lossy)}
 	for _, uid := range pods.UIDs() {
 		flags = append(flags, "--force-pod", uid)
 	}
-	var commands []finding.Command
+	var podDirs, points []string
 	for _, m := range mounts {
-		commands = append(commands, finding.UnmoorOnNode(append([]string{"unmount", m.Point}, flags...)...))
+		if m.PodUID == "" || len(mounts.Of(m.PodUID)) == 1 {
+			points = append(points, m.Point)
+		} else if !slices.Contains(podDirs, m.PodDir()) {
+			podDirs = append(podDirs, m.PodDir())
+		}
+	}
+	var commands []finding.Command
+	for _, dir := range append(podDirs, points...) {
+		commands = append(commands, finding.UnmoorOnNode(append([]string{"unmount", dir}, flags...)...))
 	}
 	return inTurn(commands)
 }
