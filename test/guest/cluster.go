@@ -105,12 +105,17 @@ func (k *Cluster) StopKubelet() {
 	k.stopLease()
 }
 
-// PowerCut is Guest.PowerCut, and then waits until the node is Ready again.
+// PowerCut is Guest.PowerCut. The guest comes back with no kubelet, until Rejoin.
 func (k *Cluster) PowerCut() {
 	k.t.Helper()
 	k.stopClock()
 	k.stopLease()
 	k.Guest.PowerCut()
+}
+
+// Rejoin starts containerd, the kubelet and the driver after a power cut, and waits until the node is Ready.
+func (k *Cluster) Rejoin() {
+	k.t.Helper()
 	k.join()
 	if k.hasDriver {
 		k.startDriver()

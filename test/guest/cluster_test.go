@@ -45,6 +45,7 @@ func TestSlowPodOfARealKubeletReturnsAfterAPowerCut(t *testing.T) {
 	k.Await(time.Minute, "grep started "+export.Dir+"/pv/f")
 	k.StopKubelet()
 	k.PowerCut()
+	k.Rejoin()
 	k.Until(2*time.Minute, "the pod to start again", func() bool {
 		return k.ReadFile(export.Dir+"/pv/f") == "started\nstarted\n"
 	})

@@ -142,6 +142,20 @@ func TestSlowRestageOfStaleNFS(t *testing.T) {
 	}
 }
 
+// A replacement on the same node would get the stale staging mount, unless every pod has left it first.
+func TestSlowRestageOfAStaleNFSStagingMount(t *testing.T) {
+	k := guest.StartCluster(t, guest.Options{})
+	export := k.NFSServer().Export("a")
+	k.StagedNFSClaim("staged", export, "staged", "vers=4.1")
+	l := deployLedger(t, k, "staged")
+	putBack := l.goStale(export)
+	l.isNotEvicted("the storage is not back")
+	putBack()
+	l.isRestaged()
+	k.PowerCut()
+	wantAcknowledged(t, k.ReadFile(export.Dir+"/staged/ledger"), l.acknowledged)
+}
+
 func TestSlowRestageOfAbortedExt4(t *testing.T) {
 	k := guest.StartCluster(t, guest.Options{})
 	lun := k.LUN(guest.LUNOptions{})

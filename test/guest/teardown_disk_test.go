@@ -97,6 +97,25 @@ func TestSlowUnmountSparesOtherUsersOfAMap(t *testing.T) {
 	g.Must("echo more >>" + shared.Staging + "/f; sync " + shared.Staging + "/f")
 }
 
+func TestSlowUnmountSparesAMapWhosePathComesBack(t *testing.T) {
+	g := guest.Start(t, guest.Options{})
+	v := newMappedVolume(g, "pv", 1)
+	v.lun.CutOff()
+	v.dm.WaitPaths(0)
+	g.Must("echo new >>" + v.Staging + "/f")
+	run := g.Spawn("exec unmoor unmount --yes --allow lossy -o json " + v.Staging)
+	g.Sleep(2 * time.Second)
+	v.lun.Restore()
+	result, _ := run.Wait(time.Minute)
+	var report teardownReport
+	if result.Decode(t, &report); report.Result != "released" || len(report.Forced) > 0 {
+		t.Fatalf("got %s", result)
+	}
+	if got := g.Must("cat " + v.Stage(v.dm.Device) + "/f"); got != "old\nnew" {
+		t.Errorf("the disk has %q", got)
+	}
+}
+
 func TestSlowUnmountSparesAHostProcessUntilItIsKilled(t *testing.T) {
 	g := guest.Start(t, guest.Options{})
 	v := newMappedVolume(g, "pv", 1)

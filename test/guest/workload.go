@@ -32,27 +32,40 @@ func (k *Cluster) NFSClaim(name string, e *Export, subdirectory, options string)
 	}))
 }
 
-// DiskClaim is NFSClaim for a device with ext4 on it. The test cluster's CSI driver stages and publishes it.
+// StagedNFSClaim is NFSClaim with a staging mount, which the test cluster's CSI driver makes.
+func (k *Cluster) StagedNFSClaim(name string, e *Export, subdirectory, options string) {
+	k.t.Helper()
+	k.mkdir(path.Join(e.Dir, subdirectory))
+	k.stagedClaim(name, e.Source(subdirectory), "nfs", corev1.PersistentVolumeSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}, MountOptions: nfsOptions(options),
+	})
+}
+
+// DiskClaim is StagedNFSClaim for a device with ext4 on it.
 func (k *Cluster) DiskClaim(name, device string) {
 	k.t.Helper()
-	files, link := k.node.Disk(name)
-	for file, content := range files {
-		k.WriteFile(file, content)
-	}
-	k.Must("ln -s " + quote(device) + " " + quote(link) + "; sync -f /var")
-	if !k.hasDriver {
-		k.startDriver()
-	}
-	source := &corev1.CSIPersistentVolumeSource{Driver: lab.DiskDriver, VolumeHandle: name, FSType: "ext4"}
-	must(k.t, k.control.BindVolume(k.t.Context(), metav1.NamespaceDefault, name, corev1.PersistentVolumeSpec{
-		AccessModes:            []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: source},
+	k.stagedClaim(name, device, "ext4", corev1.PersistentVolumeSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 		NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
 				{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{NodeName}},
 			}}},
 		}},
-	}))
+	})
+}
+
+func (k *Cluster) stagedClaim(name, source, filesystem string, spec corev1.PersistentVolumeSpec) {
+	k.t.Helper()
+	files, link := k.node.Disk(name)
+	for file, content := range files {
+		k.WriteFile(file, content)
+	}
+	k.Must("ln -s " + quote(source) + " " + quote(link) + "; sync -f /var")
+	if !k.hasDriver {
+		k.startDriver()
+	}
+	spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: lab.DiskDriver, VolumeHandle: name, FSType: filesystem}
+	must(k.t, k.control.BindVolume(k.t.Context(), metav1.NamespaceDefault, name, spec))
 }
 
 func (k *Cluster) startDriver() {

@@ -3,6 +3,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -62,7 +63,8 @@ func (s *nodeService) NodeStageVolume(_ context.Context, request *csi.NodeStageV
 		if err != nil {
 			return err
 		}
-		return s.mounter.Mount(device, target, spec.Filesystem(), nil)
+		wanted := request.GetVolumeCapability().GetMount()
+		return s.mounter.Mount(device, target, cmp.Or(wanted.GetFsType(), spec.Filesystem()), wanted.GetMountFlags())
 	})
 }
 
