@@ -75,9 +75,9 @@ func (s BlockScheduling) checkPods(ctx context.Context, e *Env) error {
 			return err
 		}
 		// An admission webhook may add tolerations that the template lacks.
-		tolerations, how := slices.Concat(template.Tolerations, pod.Spec.Tolerations), ""
+		tolerations, how := slices.Concat(template.Spec.Tolerations, pod.Spec.Tolerations), ""
 		switch {
-		case template.NodeName == s.Node.Name:
+		case template.Spec.NodeName == s.Node.Name:
 			how = "its template has a nodeName"
 		case slices.ContainsFunc(tolerations, toleratesEveryKey):
 			how = "it tolerates every taint"

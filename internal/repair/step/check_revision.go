@@ -37,14 +37,15 @@ func (e *Env) checkRevision(ctx context.Context, h finding.RevisionSwitch) error
 		return err
 	}
 	// A pod has what admission added to its template, and a node.
-	model := now.to.Spec.Template.Spec
+	model := now.to.Spec.Template
 	for _, pod := range livePods(now.pods, now.to) {
 		if pod.DeletionTimestamp == nil {
-			model = pod.Spec
+			model.Spec = pod.Spec
 		}
 	}
 	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: now.to.Name, UID: now.to.UID}
 	return e.probe(ctx, candidate{
-		name: h.To.Name, namespace: h.To.Namespace, label: h.Deployment.UID, owner: owner, spec: &model,
+		name: h.To.Name, namespace: h.To.Namespace, label: h.Deployment.UID, owner: owner,
+		spec: &model.Spec, annotations: model.Annotations,
 	})
 }

@@ -82,7 +82,7 @@ func (s EvictPod) evict(ctx context.Context, e *Env, dryRun ...string) (Result, 
 }
 
 // successorOf returns the template from which a controller would make a pod in the place of this one.
-func (e *Env) successorOf(ctx context.Context, pod *corev1.Pod) (*corev1.PodSpec, error) {
+func (e *Env) successorOf(ctx context.Context, pod *corev1.Pod) (*corev1.PodTemplateSpec, error) {
 	owner := metav1.GetControllerOf(pod)
 	if owner == nil {
 		return nil, Refuse("pod %s has lost its controller", pod.Name)
@@ -94,7 +94,7 @@ func (e *Env) successorOf(ctx context.Context, pod *corev1.Pod) (*corev1.PodSpec
 	} else if err != nil {
 		return nil, Rejected(err)
 	}
-	return template.spec, nil
+	return template.pod, nil
 }
 
 // checkSuccessor probes that pod.
@@ -103,9 +103,10 @@ func (e *Env) checkSuccessor(ctx context.Context, pod *corev1.Pod) error {
 	if err != nil {
 		return err
 	}
-	model.NodeName = pod.Spec.NodeName
+	model.Spec.NodeName = pod.Spec.NodeName
 	return e.probe(ctx, candidate{
-		name: "the successor of pod " + pod.Name, namespace: pod.Namespace, label: string(pod.UID), spec: model,
+		name: "the successor of pod " + pod.Name, namespace: pod.Namespace, label: string(pod.UID),
+		spec: &model.Spec, annotations: model.Annotations,
 		owner: metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name, UID: pod.UID},
 	})
 }

@@ -17,13 +17,17 @@ const (
 	absentCommand = "/unmoor-probe/runs-nothing"
 )
 
+// confiningAnnotations do the work of a security context. Any other annotation may have a webhook add a sidecar.
+var confiningAnnotations = []string{"openshift.io/required-scc", "io.kubernetes.cri-o.userns-mode"}
+
 // candidate is a pod that has yet to show that it can start.
 type candidate struct {
 	name, namespace, label string
 	// owner takes the probe pod with it, if unmoor is killed and never run again.
-	owner  metav1.OwnerReference
-	spec   *corev1.PodSpec
-	labels map[string]string
+	owner metav1.OwnerReference
+	spec  *corev1.PodSpec
+	// annotations are the candidate's own, and labels are added to the probe.
+	annotations, labels map[string]string
 }
 
 // probePod returns a pod that needs the images, Secrets and ConfigMaps of the candidate,
@@ -33,11 +37,10 @@ func probePod(c candidate, lifetime time.Duration, small bool) *corev1.Pod {
 	model := c.spec
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			GenerateName:    "unmoor-probe-",
-			Namespace:       c.namespace,
-			Labels:          map[string]string{probeLabel: c.label, "sidecar.istio.io/inject": "false"},
-			Annotations:     map[string]string{"linkerd.io/inject": "disabled"},
-			OwnerReferences: []metav1.OwnerReference{c.owner},
+			GenerateName: "unmoor-probe-",
+			Namespace:    c.namespace,
+			Labels:       map[string]string{probeLabel: c.label, "sidecar.istio.io/inject": "false"},
+			Annotations:  map[string]string{"linkerd.io/inject": "disabled"},
 		},
 		Spec: corev1.PodSpec{
 			RestartPolicy:                 corev1.RestartPolicyNever,
@@ -47,22 +50,35 @@ func probePod(c candidate, lifetime time.Duration, small bool) *corev1.Pod {
 			EnableServiceLinks:            new(false),
 			DNSPolicy:                     corev1.DNSDefault,
 
-			// Where it runs and as whom decide which images it can pull, and whether it is admitted.
-			NodeName:           model.NodeName,
-			NodeSelector:       model.NodeSelector,
-			Tolerations:        model.Tolerations,
-			RuntimeClassName:   model.RuntimeClassName,
-			OS:                 model.OS,
-			ServiceAccountName: model.ServiceAccountName,
-			ImagePullSecrets:   model.ImagePullSecrets,
-			SecurityContext:    model.SecurityContext,
+			// Where it runs, as whom and how isolated decide which images it can pull, and whether it is admitted.
+			NodeName:              model.NodeName,
+			NodeSelector:          model.NodeSelector,
+			Tolerations:           model.Tolerations,
+			RuntimeClassName:      model.RuntimeClassName,
+			OS:                    model.OS,
+			ServiceAccountName:    model.ServiceAccountName,
+			ImagePullSecrets:      model.ImagePullSecrets,
+			SecurityContext:       model.SecurityContext,
+			HostUsers:             model.HostUsers,
+			HostNetwork:           model.HostNetwork,
+			HostPID:               model.HostPID,
+			HostIPC:               model.HostIPC,
+			ShareProcessNamespace: model.ShareProcessNamespace,
 		},
 	}
+	if c.owner.Name != "" {
+		pod.OwnerReferences = []metav1.OwnerReference{c.owner}
+	}
+	if !small {
+		pod.Spec.Resources = model.Resources
+	}
+	confining := slices.Clone(confiningAnnotations)
 	maps.Copy(pod.Labels, c.labels)
 	if model.Affinity != nil {
 		pod.Spec.Affinity = &corev1.Affinity{NodeAffinity: model.Affinity.NodeAffinity}
 	}
 	for _, container := range slices.Concat(model.InitContainers, model.Containers) {
+		confining = append(confining, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix+container.Name)
 		probe := probeContainer(container, small)
 		for _, mount := range container.VolumeMounts {
 			volume, ok := configVolume(model, mount.Name)
@@ -75,6 +91,11 @@ func probePod(c candidate, lifetime time.Duration, small bool) *corev1.Pod {
 				corev1.VolumeMount{Name: mount.Name, MountPath: "/unmoor-volumes/" + mount.Name, ReadOnly: true})
 		}
 		pod.Spec.Containers = append(pod.Spec.Containers, probe)
+	}
+	for _, key := range confining {
+		if value, set := c.annotations[key]; set {
+			pod.Annotations[key] = value
+		}
 	}
 	return pod
 }

@@ -16,7 +16,7 @@ type podTemplate struct {
 	uid      types.UID
 	replicas int32
 	selector *metav1.LabelSelector
-	spec     *corev1.PodSpec
+	pod      *corev1.PodTemplateSpec
 }
 
 // IsBuiltIn reports whether a workload is of one of Kubernetes' own kinds that replace their pods, and so can be read.
@@ -36,32 +36,32 @@ func (e *Env) templateOf(ctx context.Context, w snapshot.Ref) (*podTemplate, err
 		if err != nil {
 			return nil, err
 		}
-		return &podTemplate{d.UID, *d.Spec.Replicas, d.Spec.Selector, &d.Spec.Template.Spec}, nil
+		return &podTemplate{d.UID, *d.Spec.Replicas, d.Spec.Selector, &d.Spec.Template}, nil
 	case snapshot.KindReplicaSet:
 		s, err := apps.ReplicaSets(w.Namespace).Get(ctx, w.Name, latest)
 		if err != nil {
 			return nil, err
 		}
-		return &podTemplate{s.UID, *s.Spec.Replicas, s.Spec.Selector, &s.Spec.Template.Spec}, nil
+		return &podTemplate{s.UID, *s.Spec.Replicas, s.Spec.Selector, &s.Spec.Template}, nil
 	case snapshot.KindStatefulSet:
 		s, err := apps.StatefulSets(w.Namespace).Get(ctx, w.Name, latest)
 		if err != nil {
 			return nil, err
 		}
-		return &podTemplate{s.UID, *s.Spec.Replicas, s.Spec.Selector, &s.Spec.Template.Spec}, nil
+		return &podTemplate{s.UID, *s.Spec.Replicas, s.Spec.Selector, &s.Spec.Template}, nil
 	case snapshot.KindDaemonSet:
 		s, err := apps.DaemonSets(w.Namespace).Get(ctx, w.Name, latest)
 		if err != nil {
 			return nil, err
 		}
-		return &podTemplate{s.UID, s.Status.DesiredNumberScheduled, s.Spec.Selector, &s.Spec.Template.Spec}, nil
+		return &podTemplate{s.UID, s.Status.DesiredNumberScheduled, s.Spec.Selector, &s.Spec.Template}, nil
 	case snapshot.KindReplicationController:
 		c, err := e.Client.CoreV1().ReplicationControllers(w.Namespace).Get(ctx, w.Name, latest)
 		if err != nil {
 			return nil, err
 		}
 		return &podTemplate{
-			c.UID, *c.Spec.Replicas, &metav1.LabelSelector{MatchLabels: c.Spec.Selector}, &c.Spec.Template.Spec,
+			c.UID, *c.Spec.Replicas, &metav1.LabelSelector{MatchLabels: c.Spec.Selector}, c.Spec.Template,
 		}, nil
 	default:
 		return nil, nil
