@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/unmoor/unmoor/internal/diagnose/cause"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/causeid"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/rollouts"
@@ -51,34 +53,13 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 	r.runner = repair.NewRunner(&r.Examiner, r.fence)
 	r.runner.Timeout, r.runner.Progress = r.flags.timeout, r.printer(r.Err).Progress
 	r.runner.Patient = !r.flags.timeoutGiven
-	seen, err := r.lookAtScope(ctx)
+	seen, err := r.firstLook(ctx)
 	if err != nil {
 		return err
 	}
 	diagnosis := r.diagnosisOf(seen)
-	// If --fenced names a node that is running, the user is mistaken, and the whole run is refused.
-	for _, name := range r.flags.fence.Fenced {
-		if err := r.runner.AwaitLeaseExpired(ctx, name); step.IsRefusal(err) {
-			r.doubt = &repair.Outcome{
-				Cause: causeid.NodeLost, Subject: snapshot.Ref{Kind: snapshot.KindNode, Name: name}, Result: repair.Refused,
-				Reason: fmt.Sprintf("%v. Nothing was changed. To see what is wrong:", err), Next: []string{r.again("doctor")},
-			}
-			return r.run(ctx, diagnosis)
-		} else if err != nil {
-			return err
-		}
-	}
-	// A node that has only just gone silent shows nothing yet.
-	if r.Settings.FenceCheck && len(diagnosis.Findings) == 0 && (r.scope.Target.Name != "" || r.scope.Namespace != "") {
-		if err := r.runner.AwaitHeartbeats(ctx, examine.ChainNodes(r.scope, seen.Pass)); err != nil {
-			return err
-		}
-	}
-	if len(r.flags.fence.Fenced) > 0 || r.Settings.FenceCheck {
-		if seen, err = r.Inspect(ctx, r.scope); err != nil {
-			return err
-		}
-		diagnosis = r.diagnosisOf(seen)
+	if r.doubt != nil {
+		return r.run(ctx, diagnosis)
 	}
 	if r.scope.Target.Name != "" && len(diagnosis.Findings)+len(seen.Unreached) == 0 && !r.flags.undo && !r.flags.dryRun {
 		if seen.Pass, err = r.runner.AwaitSettled(ctx, r.scope.Target, seen.Pass); ctx.Err() != nil {
@@ -95,6 +76,40 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 		diagnosis.Findings = r.undoing(seen.Pass, diagnosis.Findings)
 	}
 	return r.run(ctx, diagnosis)
+}
+
+// firstLook inspects the scope while it watches the Leases of the fenced nodes. If
+// --fenced names a node that is running, the user is mistaken, and it sets doubt.
+func (r *fixRun) firstLook(ctx context.Context) (seen examine.Result, err error) {
+	var leases repair.LeaseCheck
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		seen, err = r.lookAtScope(groupCtx)
+		return err
+	})
+	group.Go(func() (err error) {
+		if leases, err = r.runner.AwaitLeasesExpired(groupCtx, r.flags.fence.Fenced...); leases.Running == "" {
+			return err
+		}
+		r.doubt = &repair.Outcome{
+			Cause: causeid.NodeLost, Result: repair.Refused, Subject: snapshot.Ref{Kind: snapshot.KindNode, Name: leases.Running},
+			Reason: fmt.Sprintf("%v. Nothing was changed. To see what is wrong:", err), Next: []string{r.again("doctor")},
+		}
+		return nil
+	})
+	if err := group.Wait(); err != nil || r.doubt != nil {
+		return seen, err
+	}
+	// A node that has only just gone silent shows nothing yet.
+	named := r.scope.Target.Name != "" || r.scope.Namespace != ""
+	if r.Settings.FenceCheck && named && len(r.diagnosisOf(seen).Findings) == 0 {
+		if err := r.runner.AwaitHeartbeats(ctx, examine.ChainNodes(r.scope, seen.Pass)); err != nil {
+			return seen, err
+		}
+	} else if !leases.Waited {
+		return seen, nil
+	}
+	return r.Inspect(ctx, r.scope)
 }
 
 func (r *fixRun) undoing(pass *check.Pass, findings []finding.Finding) []finding.Finding {

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
@@ -54,7 +55,7 @@ func TestAnAnswerAgesFromWhenItWasAskedFor(t *testing.T) {
 		w.Heartbeat = func(context.Context, string) (cluster.Heartbeat, error) { return cluster.Heartbeat{Missed: true}, nil }
 		w.Fence = fakeapi.Fence(func() bool { asked++; time.Sleep(takes); return true })
 		synctest.Test(t, func(t *testing.T) {
-			err := errors.Join(w.AwaitLeaseExpired(t.Context(), "b"), w.stillOff(t.Context(), w.scene(), "b"))
+			err := errors.Join(w.awaitSilent(t.Context(), trace.NodeObject(w.scene(), "b")), w.stillOff(t.Context(), w.scene(), "b"))
 			time.Sleep(time.Second)
 			if err = errors.Join(err, w.stillOff(t.Context(), w.scene(), "b")); err != nil || asked != want {
 				t.Errorf("a check that takes %s was asked %d times: %v", takes, asked, err)

@@ -34,7 +34,7 @@ func (r *planRun) preconditions(ctx context.Context, attempt step.Attempt) (diag
 	}
 	name, fenced := planned.Target.Node.Name, planned.Risk == finding.Fenced
 	if fenced {
-		if err := r.AwaitLeaseExpired(ctx, name); err != nil {
+		if err := r.awaitSilent(ctx, planned.Target.Node); err != nil {
 			return diagnosis{}, step.Permanent(err)
 		}
 	}

@@ -1,13 +1,18 @@
 package repair
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/provider/fence"
 	"github.com/unmoor/unmoor/internal/repair/step"
 )
@@ -37,10 +42,52 @@ func (r *Runner) resetLeaseWatches() {
 	}
 }
 
-// AwaitLeaseExpired returns once a node has missed a renewal of its Lease. It refuses if
-// the node renews it, now or since an earlier call: no manual override counts against that evidence.
-func (r *Runner) AwaitLeaseExpired(ctx context.Context, node string) error {
-	return r.Until(ctx, r.LongTimeout(), func(ctx context.Context) (string, error) { return r.pollLease(ctx, node) })
+// awaitSilent returns once a node has missed a renewal of its Lease. It refuses if the node renews it, now or since
+// an earlier call, or if the kubelet of a deleted Node answers: no manual override counts against that evidence.
+func (r *planRun) awaitSilent(ctx context.Context, node finding.Object) error {
+	poll := func(ctx context.Context) (string, error) { return r.pollLease(ctx, node.Name) }
+	if node.UID != "" || r.kubeletProbed {
+		return r.Until(ctx, r.LongTimeout(), poll)
+	}
+	r.kubeletProbed = true
+	return r.ProbeKubelet(ctx, node.Name, poll)
+}
+
+// A LeaseCheck is what the Leases of some nodes have shown.
+type LeaseCheck struct {
+	// Waited is true if one had yet to expire. Running is the node that has renewed its own, if any.
+	Waited  bool
+	Running string
+}
+
+// AwaitLeasesExpired watches the Leases of the nodes side by side, and refuses as soon as one is renewed.
+// It passes over a node that is not in the cluster, which has none to renew.
+func (r *Runner) AwaitLeasesExpired(ctx context.Context, nodes ...string) (found LeaseCheck, err error) {
+	nodes = slices.Clone(nodes)
+	err = r.Until(ctx, r.LongTimeout(), func(ctx context.Context) (first string, err error) {
+		for _, node := range slices.Clone(nodes) {
+			waiting, err := r.pollLease(ctx, node)
+			switch {
+			case step.IsRefusal(err):
+				found.Running = node
+				return "", err
+			case err != nil:
+				return "", err
+			case r.leases[node].version == "" && r.isMissing(ctx, node):
+				r.Progress("there is no node " + node + ", and so no Lease with which to cross-check --fenced")
+				nodes = slices.DeleteFunc(nodes, func(name string) bool { return name == node })
+			case waiting != "":
+				first, found.Waited = cmp.Or(first, waiting), true
+			}
+		}
+		return first, nil
+	})
+	return found, err
+}
+
+func (r *Runner) isMissing(ctx context.Context, node string) bool {
+	_, err := r.Client.CoreV1().Nodes().Get(ctx, node, metav1.GetOptions{})
+	return apierrors.IsNotFound(err)
 }
 
 // AwaitHeartbeats returns once each of the nodes has either renewed its Lease or missed a renewal.

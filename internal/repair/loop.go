@@ -32,6 +32,8 @@ type planRun struct {
 	audience []finding.Object
 	// hasRollback is true if the plan has one, and repeated once that has been called off at the last moment.
 	hasRollback, repeated bool
+	// kubeletProbed is true once the kubelet of a deleted Node has been given its time to answer.
+	kubeletProbed bool
 	// changed is true once a step has changed something, and skipped once a step has found its work done.
 	changed, skipped bool
 	// denials are the optional steps for which the user lacks an RBAC permission.

@@ -33,7 +33,7 @@ func TestAnOutageIsNoSilence(t *testing.T) {
 				}
 				return beat, nil
 			}}
-			if err := r.AwaitLeaseExpired(t.Context(), "a"); !step.IsRefusal(err) {
+			if _, err := r.AwaitLeasesExpired(t.Context(), "a"); !step.IsRefusal(err) {
 				t.Errorf("reads hang: %v; a live node is taken for silent after %s: %v", hangs, time.Since(start), err)
 			}
 		})

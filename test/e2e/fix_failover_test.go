@@ -40,6 +40,7 @@ func fixFailsOver(t *testing.T) {
 		}},
 		{"fence command", failsOverThroughMishaps},
 		{"node deleted", func(set, _ diskCase) { clearsADeletedNode(set.test, cluster, tolerant) }},
+		{"node deleted, and still running", func(set, _ diskCase) { sparesADeletedNodeThatRuns(set, set.Home()) }},
 	} {
 		if !t.Run(part.name, func(t *testing.T) {
 			part.course(newDiskCase(t, cluster, apps[0]), newDiskCase(t, cluster, apps[1]))
@@ -157,4 +158,14 @@ func clearsADeletedNode(t *testing.T, cluster *lab.Cluster, apps []*scenario.App
 	gone.isBack("AttachmentForgotten")
 	refused.exits(1).says(id + "2' do not exist")
 	kubectl(t, cluster, "get", "volumeattachment", failing.attachmentTo(node))
+}
+
+// sparesADeletedNodeThatRuns has a kubelet that makes no Lease, since its Node is gone.
+func sparesADeletedNodeThatRuns(set diskCase, node *lab.Node) {
+	kubectl(set.t, set.cluster, "delete", "node", node.Name)
+	set.refuses("stale-attachment", set.fix(theStatefulSet, "--fenced", node.Name)...).
+		says("A deleted Node has no Lease", "has answered a probe pod")
+	if pods := kubectl(set.t, set.cluster, "get", "pods", "-A", "-l", "unmoor.io/probe", "-o", "name"); pods != "" {
+		set.t.Errorf("a probe pod is left: %s", pods)
+	}
 }

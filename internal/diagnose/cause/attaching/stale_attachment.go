@@ -144,9 +144,7 @@ func staleInState(s *check.Pass, a *snapshot.VolumeAttachment) check.Result {
 		return trace.OnceStuck(s, since, found)
 	case nodeMissing && s.Live && s.MayFence(a.Node):
 		found := describe(finding.Certain, "{volume} is still recorded on {node}, which is gone", "node gone", attached("there is no such node"))
-		if waiter != nil {
-			found.Outlook, found.Why = lostnode.AwaitForcedDetach(s, waiter)
-		}
+		found.Outlook, found.Why = lostnode.AwaitForcedDetach(s, waiter)
 		if lostnode.PlanForGoneNode(s, a.Node, &found) {
 			return check.Found(found)
 		}

@@ -134,6 +134,11 @@ func PlanForGoneNode(s *check.Pass, name string, c *check.Match) bool {
 		}
 	}
 	forgets = append(forgets, resetInUse(s, node, waits)...)
-	offerFenced(c, node, slices.Concat(plan, forgets, planning.Distinct(waits)))
+	if plan = slices.Concat(plan, forgets, planning.Distinct(waits)); len(plan) > 0 {
+		plan[0].Summary = fmt.Sprintf("A deleted Node has no Lease to cross-check that %s is off. So first send its kubelet "+
+			"a probe pod, and refuse if it answers. A machine that is cut off cannot answer, and may still write. ",
+			name) + plan[0].Summary
+	}
+	offerFenced(c, node, plan)
 	return s.MayFence(name)
 }

@@ -202,10 +202,13 @@ func leftOnSilentNode(s *check.Pass, a *snapshot.VolumeAttachment) check.Result 
 }
 
 // AwaitForcedDetach says when the controller will take the disk that the pod waits for.
-// The old pod's end is not recorded, but its replacement is made at about that time.
+// The old pod's end is not recorded, but its replacement is made at about that time. waiter may be nil.
 func AwaitForcedDetach(s *check.Pass, waiter *snapshot.Pod) (finding.Outlook, string) {
 	const rule = "Six minutes after the old pod is gone, Kubernetes detaches a disk from a node that is missing or not Ready, " +
 		"whether or not the machine still writes. "
+	if waiter == nil {
+		return finding.Wait, rule + "It deletes the pods of a missing node after about a minute."
+	}
 	if due := waiter.Created.Add(trace.ForceDetachAfter); due.After(s.Now) {
 		return finding.Wait, rule + "Expect that at about " + trace.Timestamp(due) + ", and make sure that the machine is off by then."
 	}
