@@ -57,7 +57,7 @@ func (e *Examiner) Inspect(ctx context.Context, scope cluster.Scope) (Result, er
 		if e.MostNodes > 0 && len(inspections)+len(names) > e.MostNodes {
 			return Result{}, ErrTooManyNodes
 		}
-		inspections = append(inspections, e.inspectNodes(ctx, pass, names)...)
+		inspections = append(inspections, e.inspectNodes(ctx, scope, pass, names)...)
 		var hosts []*snapshot.Host
 		for _, v := range inspections {
 			if v.Host != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/node"
+	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
 const (
@@ -31,13 +32,20 @@ type inspection struct {
 	err error
 }
 
-func (e *Examiner) inspectNodes(ctx context.Context, pass *check.Pass, names []string) []inspection {
+func (e *Examiner) inspectNodes(
+	ctx context.Context, scope cluster.Scope, pass *check.Pass, names []string,
+) []inspection {
 	// Only a disk that an attach is failing on is worth the search for its users.
 	var contested []device.Volume
 	for _, a := range pass.Attachments.All() {
 		if pv := pass.PVs.Get("", a.PV); pv != nil && (a.Adopted || !a.Attached && a.AttachError.Message != "") {
 			contested = append(contested, pv.AsDevice(a))
 		}
+	}
+	// A repair comes back to the nodes of its own chain at every step.
+	own := ChainNodes(scope, pass)
+	if len(own) > atOnce {
+		own = nil
 	}
 	inspections := make([]inspection, len(names))
 	var group errgroup.Group
@@ -46,7 +54,7 @@ func (e *Examiner) inspectNodes(ctx context.Context, pass *check.Pass, names []s
 		group.Go(func() error {
 			inspections[i].name = name
 			inspections[i].State, inspections[i].err = e.lookAt(ctx, pass, name, contested)
-			if len(names) > atOnce && e.ReleaseNode != nil {
+			if len(names) > atOnce && e.ReleaseNode != nil && !slices.Contains(own, name) {
 				e.ReleaseNode(name)
 			}
 			return nil

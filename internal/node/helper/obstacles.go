@@ -3,7 +3,9 @@ package helper
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,21 +43,22 @@ func stopped(r reach, format string, args ...any) error {
 
 // checkRights asks beforehand, so that no pod is made that could not be used or removed.
 func (p *Pods) checkRights(ctx context.Context) error {
-	var lacking []string
-	for _, right := range []string{"create pods", "get pods", "delete pods", "create pods/attach"} {
+	lacking := []string{"create pods", "get pods", "delete pods", "create pods/attach"}
+	var reviews sync.WaitGroup
+	for i, right := range lacking {
 		asked := &authorizationv1.ResourceAttributes{Namespace: p.options.Namespace}
 		asked.Verb, asked.Resource, _ = strings.Cut(right, " ")
 		asked.Resource, asked.Subresource, _ = strings.Cut(asked.Resource, "/")
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: asked}}
-		review, err := p.client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-		if err != nil {
-			break // the requests themselves will tell
-		}
-		if !review.Status.Allowed {
-			lacking = append(lacking, right)
-		}
+		reviews.Go(func() {
+			answer, err := p.client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+			if err != nil || answer.Status.Allowed { // after an error, the requests themselves will tell
+				lacking[i] = ""
+			}
+		})
 	}
-	if len(lacking) > 0 {
+	reviews.Wait()
+	if lacking = slices.DeleteFunc(lacking, func(right string) bool { return right == "" }); len(lacking) > 0 {
 		return stopped(everyNode, "RBAC does not let you %s in namespace %s, which a helper pod needs: ask for that, "+
 			"or name another namespace with --helper-namespace",
 			strings.Join(lacking, ", "), p.options.Namespace)
