@@ -76,6 +76,10 @@ func (r *planRun) start(ctx context.Context, plan finding.Plan) Outcome {
 		}
 	}
 	r.hasRollback = plan.HasFallback()
+	plan, err := r.probeSideBySide(ctx, plan)
+	if err != nil {
+		return r.stopped(first, err)
+	}
 	return r.steps(ctx, plan)
 }
 

@@ -16,7 +16,7 @@ type CheckRevision struct{ finding.RevisionSwitch }
 // Spec implements [Step].
 func (s CheckRevision) Spec() Spec {
 	return rolloutSpec(s.RevisionSwitch, Spec{
-		Action: "check-revision", Risk: finding.Safe, RBAC: probeRBAC,
+		Action: "check-revision", Risk: finding.Safe, RBAC: probeRBAC, Probes: true,
 	})
 }
 

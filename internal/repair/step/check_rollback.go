@@ -15,7 +15,8 @@ type CheckRollback struct{ finding.RevisionSwitch }
 // Spec implements [Step].
 func (s CheckRollback) Spec() Spec {
 	return rolloutSpec(s.RevisionSwitch, Spec{
-		Action: "check-way-back", Risk: finding.Safe, RBAC: slices.Concat(probeRBAC, restoreRBAC), ForRollback: true,
+		Action: "check-way-back", Risk: finding.Safe, RBAC: slices.Concat(probeRBAC, restoreRBAC),
+		Probes: true, ForRollback: true,
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,10 +33,14 @@ func (e *Env) probe(ctx context.Context, c candidate) error {
 	pods := e.Client.CoreV1().Pods(c.namespace)
 	c.labels = e.PodLabels
 	wanted := probePod(c, e.LongTimeout(), true)
-	probe, err := pods.Create(ctx, wanted, metav1.CreateOptions{})
+	// An interrupt must not cut the request short, or the pod could appear after its removal.
+	creating, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(CleanupTime, cancel) })()
+	probe, err := pods.Create(creating, wanted, metav1.CreateOptions{})
 	if apierrors.IsForbidden(err) {
 		// A LimitRange may have a minimum, which the real pod is known to meet.
-		probe, err = pods.Create(ctx, probePod(c, e.LongTimeout(), false), metav1.CreateOptions{})
+		probe, err = pods.Create(creating, probePod(c, e.LongTimeout(), false), metav1.CreateOptions{})
 	}
 	if err != nil {
 		return Refuse("cannot prove that %s can start, because its probe pod was not admitted: %v", c.name, err)
@@ -128,6 +133,9 @@ func (e *Env) removeProbes(ctx context.Context, c candidate) error {
 		return err
 	}
 	for _, probe := range probes.Items {
+		if !slices.ContainsFunc(probe.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == c.owner.UID }) {
+			continue // the other revision's, which may be at work
+		}
 		err := pods.Delete(ctx, probe.Name,
 			metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(probe.UID))})
 		if err != nil && !apierrors.IsNotFound(err) {

@@ -41,6 +41,8 @@ type Spec struct {
 
 	// Waits is true if the step only waits, so that another repair may work on the same volume meanwhile.
 	Waits bool
+	// Probes is true if it only proves something, and gives no result but an error. Such steps may run side by side.
+	Probes bool
 	// Finishes is true if it only ends what a riskier step began, and so need not be allowed by itself.
 	Finishes bool
 	// RollsBack is true if it must go ahead even after an opt-out, since the workload may be down.
