@@ -35,7 +35,7 @@ func findDaemons(pids []int) daemons {
 		d, serves := daemon{pid: pid}, false
 		// A process that cannot be inspected shows no progress.
 		err := procfs.WalkOpenFiles(pid, func(link procfs.Link) error {
-			if link.Kind == procfs.Descriptor && strings.HasSuffix(target(link), "/dev/fuse") {
+			if link.Kind == procfs.Descriptor && isFUSEDevice(target(link)) {
 				serves = true
 				if number := procfs.Value(link.TID, "fdinfo/"+path.Base(link.Name), "fuse_connection"); number != "" {
 					d.connections = append(d.connections, number)
@@ -50,6 +50,11 @@ func findDaemons(pids []int) daemons {
 		}
 	}
 	return found
+}
+
+// isFUSEDevice goes by the name alone: the /dev of the pod that opened it for the daemon may be gone.
+func isFUSEDevice(file string) bool {
+	return path.Base(strings.TrimSuffix(file, " (deleted)")) == "fuse"
 }
 
 func arguments(pid int) []string {
@@ -79,14 +84,18 @@ func (d daemons) of(connection Device, table Table) daemons {
 
 // notRunFor returns for how long no process that can answer on a connection has run. A blocked request, however old,
 // would not show as much. Arguments are no proof of who serves what, so only the kernel's word leaves a daemon out.
-func (d daemons) notRunFor(connection Device) time.Duration {
+// Unless one is tied to the connection, its daemon may be out of sight, as in another PID namespace.
+func (d daemons) notRunFor(connection Device, table Table) time.Duration {
+	if d.unseen || !d.of(connection, table).sure {
+		return 0
+	}
 	var spans []time.Duration
 	for _, one := range d.all {
 		if len(one.connections) == 0 || slices.Contains(one.connections, fusectl.Number(connection)) {
 			spans = append(spans, procfs.NotRunFor(one.pid))
 		}
 	}
-	if len(spans) == 0 || d.unseen {
+	if len(spans) == 0 {
 		return 0
 	}
 	return slices.Min(spans)

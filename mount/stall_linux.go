@@ -85,11 +85,11 @@ func (t *traffic) checkCallers() {
 
 // checkDaemon starts afresh if calls have ended though the daemon has not run since the probe began.
 // Those were withdrawn, as another run's probe is, and not answered.
-func (t *traffic) checkDaemon(all daemons, began time.Time) {
-	if t.ran || t.notRun > 0 && !t.answered && !t.shrank {
+func (t *traffic) checkDaemon(all daemons, table Table, began time.Time) {
+	if t.ran {
 		return
 	}
-	if t.notRun = all.notRunFor(t.device); t.notRun < time.Since(began) {
+	if t.notRun = all.notRunFor(t.device, table); t.notRun < time.Since(began) {
 		t.notRun, t.ran = 0, true
 		return
 	}

@@ -70,7 +70,7 @@ func (w *wait) step(unanswered []*traffic, timeout time.Duration) {
 	}
 	if all := w.daemons.Load(); all != nil {
 		for _, t := range unanswered {
-			t.checkDaemon(*all, w.began)
+			t.checkDaemon(*all, w.table, w.began)
 		}
 	}
 	// By now, quick replies to this probe's own calls are in, and do not count.

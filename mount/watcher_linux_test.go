@@ -89,6 +89,28 @@ func TestAWithdrawnCallEndsNoSilence(t *testing.T) {
 	})
 }
 
+func TestADaemonThatRunsAgainLosesItsEarlierSilence(t *testing.T) {
+	mounttest.Run(t, func(b *mounttest.Box) {
+		daemon, w := b.FUSE("bucket", "v"), &mount.Watcher{LongAgo: time.Second}
+		b.Tmpfs("neighbour")
+		daemon.Hang()
+		daemon.Stop()
+		time.Sleep(3 * time.Second)
+		began := time.Now()
+		connection := watchHung(b, w)
+		counted := func() bool {
+			got, _ := w.AwaitSilence(b.Context(), connection, 0)
+			return got.Silent > time.Since(began)
+		}
+		b.Eventually("the time before the probe counts", counted)
+		daemon.Continue()
+		time.Sleep(time.Second)
+		if counted() {
+			b.Error("the time before the probe still counts, though the daemon is at work on it")
+		}
+	})
+}
+
 func TestOnlyADaemonThatHasNotRunWasSilentBeforeItsProbe(t *testing.T) {
 	for name, c := range map[string]struct {
 		hang    func(*mounttest.Daemon)

@@ -23,6 +23,9 @@ func OpenControl() (*Control, error) {
 		return c, nil
 	}
 	if err := unix.Mount("fusectl", Dir, "fusectl", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+		if c, again := openDir(); again == nil {
+			return c, nil // someone else has just mounted it
+		}
 		return nil, &fs.PathError{Op: "mount fusectl at", Path: Dir, Err: err}
 	}
 	defer func() { _ = unix.Unmount(Dir, unix.MNT_DETACH) }() // the descriptor outlives it
