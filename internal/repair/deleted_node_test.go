@@ -19,15 +19,17 @@ import (
 
 func TestADeletedNodesKubeletIsAskedBeforeAFailover(t *testing.T) {
 	const probes, answer = "pods/kube-system/", `{status: {phase: Failed, startTime: "2000-01-01T00:00:00Z"}}`
+	const unchecked = "there is no cross-check that a is off"
 	for name, c := range map[string]struct {
 		// meet is what happens to the probe pod, so long after the plan was agreed to.
-		meet       func(c *fakeapi.Cluster, probe string, after time.Duration)
-		notAllowed bool
-		refused    bool
-		says       string
+		meet func(c *fakeapi.Cluster, probe string, after time.Duration)
+		// admission fails its creation for the first 20 s.
+		admission error
+		refused   bool
+		says      string
 	}{
 		"it answers late": {meet: func(c *fakeapi.Cluster, probe string, after time.Duration) {
-			if after > 12*time.Second {
+			if after > 7*time.Second {
 				c.Merge(probe, answer)
 			}
 		}, refused: true},
@@ -41,7 +43,12 @@ func TestADeletedNodesKubeletIsAskedBeforeAFailover(t *testing.T) {
 		"Kubernetes fails the pod": {meet: func(c *fakeapi.Cluster, probe string, _ time.Duration) {
 			c.Merge(probe, "{status: {phase: Failed}}")
 		}, says: "has no Lease"},
-		"the pod is not admitted": {notAllowed: true, says: "there is no cross-check that a is off"},
+		"the pod is not admitted": {admission: apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no")), says: unchecked},
+		"a webhook stays down":    {admission: apierrors.NewInternalError(errors.New("failed calling webhook")), says: unchecked},
+		"the API server is busy": {
+			admission: apierrors.NewServiceUnavailable("later"), refused: true,
+			meet: func(c *fakeapi.Cluster, probe string, _ time.Duration) { c.Merge(probe, answer) },
+		},
 	} {
 		run(t, name, func(t *testing.T) {
 			cluster := fakeapi.LostNode(t)
@@ -54,8 +61,8 @@ func TestADeletedNodesKubeletIsAskedBeforeAFailover(t *testing.T) {
 				}
 			}
 			r := scenario{}.start(t, cluster, func(r fakeapi.Request) error {
-				if c.notAllowed && r.Method == http.MethodPost && r.Resource == "pods" {
-					return apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no"))
+				if r.Method == http.MethodPost && r.Resource == "pods" && time.Since(began) < 20*time.Second {
+					return c.admission
 				}
 				return nil
 			})

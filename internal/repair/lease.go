@@ -46,11 +46,19 @@ func (r *Runner) resetLeaseWatches() {
 // an earlier call, or if the kubelet of a deleted Node answers: no manual override counts against that evidence.
 func (r *planRun) awaitSilent(ctx context.Context, node finding.Object) error {
 	poll := func(ctx context.Context) (string, error) { return r.pollLease(ctx, node.Name) }
-	if node.UID != "" || r.kubeletProbed {
-		return r.Until(ctx, r.LongTimeout(), poll)
+	if node.UID == "" && !r.kubeletProbed {
+		asked, err := r.ProbeKubelet(ctx, node.Name, func(ctx context.Context) error {
+			_, err := poll(ctx)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		// A longer watch of a Lease that does not exist would add nothing to that.
+		watch := r.leases[node.Name]
+		r.kubeletProbed, watch.silent = true, watch.silent || asked && watch.version == ""
 	}
-	r.kubeletProbed = true
-	return r.ProbeKubelet(ctx, node.Name, poll)
+	return r.Until(ctx, r.LongTimeout(), poll)
 }
 
 // A LeaseCheck is what the Leases of some nodes have shown.

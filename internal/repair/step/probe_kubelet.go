@@ -2,8 +2,8 @@ package step
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,37 +13,44 @@ import (
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
+// kubeletAnswersIn is generous: a kubelet reports on a new pod as soon as its watch shows that.
+const kubeletAnswersIn = 8 * time.Second
+
 // ProbeKubelet refuses if the kubelet of a deleted Node is running. Such a kubelet makes no Lease, but still reports
-// on any pod that names its node. It polls alongside too, until that has nothing to wait for either.
-func (e *Env) ProbeKubelet(ctx context.Context, node string, alongside func(context.Context) (string, error)) error {
-	p := &kubeletProbe{Env: e, node: node}
+// on any pod that names its node. It calls alongside at each poll. asked is false if the pod was not admitted.
+func (e *Env) ProbeKubelet(
+	ctx context.Context, node string, alongside func(context.Context) error,
+) (asked bool, err error) {
+	p := &kubeletProbe{Env: e, node: node, began: time.Now()}
 	defer p.remove(ctx)
-	return e.Until(ctx, e.LongTimeout(), func(ctx context.Context) (string, error) {
-		own, err := p.poll(ctx)
+	err = e.Until(ctx, e.LongTimeout(), func(ctx context.Context) (waiting string, err error) {
+		if err = alongside(ctx); err == nil {
+			waiting, err = p.poll(ctx)
+		}
 		if err != nil {
 			p.since = time.Time{} // the kubelet could not have answered either
-			return "", err
 		}
-		other, err := alongside(ctx)
-		if own != "" {
-			return own, err
-		}
-		return other, err
+		return waiting, err
 	})
+	return !p.barred, err
 }
 
 type kubeletProbe struct {
 	*Env
 	node, pod string
-	// since is when the unbroken wait for an answer began. barred is true if the pod was not admitted.
-	since  time.Time
-	barred bool
+	// since is when the unbroken wait for an answer began.
+	began, since time.Time
+	barred       bool
+}
+
+// bars tells a refusal of the pod from a fault that may pass. A webhook that stays down may have run on the lost node.
+func (p *kubeletProbe) bars(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) ||
+		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "webhook") &&
+			time.Since(p.began) >= snapshot.LeaseOverdue
 }
 
 func (p *kubeletProbe) poll(ctx context.Context) (waiting string, err error) {
-	if p.barred {
-		return "", nil
-	}
 	pods := p.Client.CoreV1().Pods(metav1.NamespaceSystem)
 	var pod *corev1.Pod
 	if p.pod != "" {
@@ -52,7 +59,7 @@ func (p *kubeletProbe) poll(ctx context.Context) (waiting string, err error) {
 	// Kubernetes deletes a missing node's pods every minute or so.
 	if p.pod == "" || apierrors.IsNotFound(err) {
 		pod, err = pods.Create(ctx, p.spec(), metav1.CreateOptions{})
-		if _, p.barred = errors.AsType[*apierrors.StatusError](err); p.barred {
+		if p.barred = p.bars(err); p.barred {
 			p.Progress(fmt.Sprintf("there is no cross-check that %s is off: a deleted Node has no Lease, "+
 				"and the probe pod for its kubelet was not admitted: %v", p.node, err))
 			return "", nil
@@ -69,11 +76,11 @@ func (p *kubeletProbe) poll(ctx context.Context) (waiting string, err error) {
 	if p.since.IsZero() {
 		p.since = time.Now()
 	}
-	if time.Since(p.since) >= snapshot.LeaseOverdue {
+	if time.Since(p.since) >= kubeletAnswersIn {
 		return "", nil
 	}
 	return fmt.Sprintf("node %s was deleted and has no Lease, so making sure that its kubelet does not answer "+
-		"a probe pod, which takes %s", p.node, snapshot.LeaseOverdue), nil
+		"a probe pod, which takes %s", p.node, kubeletAnswersIn), nil
 }
 
 // spec is a pod that any kubelet rejects at once, since no node has the label. It meets the strictest Pod Security level.
