@@ -89,15 +89,17 @@ func (t *traffic) checkDaemon(all daemons, table Table, began time.Time) {
 	if t.ran {
 		return
 	}
+	// These are read first, so that an answer cannot fall between the check and the fresh start.
+	requests, _ := t.control.Waiting(t.device)
+	callers := slices.Clone(t.callers)
+	for i, c := range callers {
+		callers[i].before = procfs.ReadStatus(c.tid)
+	}
 	if t.notRun = all.notRunFor(t.device, table); t.notRun < time.Since(began) {
 		t.notRun, t.ran = 0, true
 		return
 	}
-	t.answered, t.shrank = false, false
-	t.most, _ = t.control.Waiting(t.device)
-	for i, c := range t.callers {
-		t.callers[i].before = procfs.ReadStatus(c.tid)
-	}
+	t.answered, t.shrank, t.most, t.callers = false, false, requests, callers
 }
 
 // judge corrects the report of the probe, after a watch of that length.
