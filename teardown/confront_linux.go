@@ -7,6 +7,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/sys/blockdev"
 	"github.com/unmoor/unmoor/internal/sys/fusectl"
+	"github.com/unmoor/unmoor/internal/sys/multipath"
 	"github.com/unmoor/unmoor/mount"
 )
 
@@ -83,7 +84,7 @@ func (e *engine) examine(s *mountState, blockers []blocker, timeout time.Duratio
 	}
 	deadline := began.Add(timeout)
 	if mayForce && timeout == fullProbe {
-		deadline = time.Now().Add(pathlessFor)
+		deadline = time.Now().Add(multipath.PathlessFor)
 	}
 	if pathless := e.awaitPaths(s, blockers, deadline); timeout == fullProbe {
 		proven = append(proven, pathless...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/unmoor/unmoor/internal/sys/blockdev"
 	"github.com/unmoor/unmoor/internal/sys/fspath"
 	"github.com/unmoor/unmoor/internal/sys/kubelet"
 	"github.com/unmoor/unmoor/internal/sys/mountns"
@@ -71,7 +72,8 @@ func (e *engine) judge(s *mountState, blockers []blocker) (map[mount.Device]*ver
 			}
 		}
 		if v.onDisk {
-			v.harmed = s.otherUserOfMap(b.Mount, b.queueing)
+			_, shared := blockdev.Stack(s.disks[b.Device]).QueueingMaps()
+			v.harmed = shared.Path()
 		}
 		verdicts[b.Device] = v
 	}
@@ -92,7 +94,9 @@ func (e *engine) judge(s *mountState, blockers []blocker) (map[mount.Device]*ver
 	if err != nil {
 		return nil, err
 	}
-	e.findPods(s, all, verdicts)
+	if err := e.findPods(s, all, verdicts); err != nil {
+		return nil, err
+	}
 	if err := e.findHarms(s, all, users, verdicts); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package teardown
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/unmoor/unmoor/internal/sys/blockdev"
@@ -10,18 +9,12 @@ import (
 	"github.com/unmoor/unmoor/mount"
 )
 
-// pathPoll is far less than the seconds for which multipathd keeps a path that has returned.
-const pathPoll = 250 * time.Millisecond
-
-// pathlessFor is how long a map must have no path before its writes are given up. By default
-// multipathd checks a failed path every 5 s, so one that has returned shows twice in that time.
-const pathlessFor = 12 * time.Second
-
 // queueing returns a multipath map beneath m that has no path and makes I/O wait, or nil.
 func (e *engine) queueing(s *mountState, m mount.Mount) *blockdev.Layer {
 	e.watch.Advance()
-	for _, l := range blockdev.Stack(s.disks[m.Device]).All() {
-		if l.Queueing() == l && !e.unqueued[l.Number] {
+	maps, _ := blockdev.Stack(s.disks[m.Device]).QueueingMaps()
+	for _, l := range maps {
+		if !e.unqueued[l.Number] {
 			return l
 		}
 	}
@@ -49,44 +42,26 @@ func (e *engine) withQueueing(s *mountState, blockers []blocker) []blocker {
 // awaitPaths marks as Hung, and returns, the blockers whose maps have no path from now until the deadline.
 func (e *engine) awaitPaths(s *mountState, blockers []blocker, deadline time.Time) (pathless []blocker) {
 	defer e.watch.Excuse()()
-	waiting := map[int]*blockdev.Layer{}
-	for i, b := range blockers {
-		if b.health == "" {
-			waiting[i] = nil
-		}
-	}
-	for ; ; time.Sleep(pathPoll) {
-		for i := range waiting {
-			if waiting[i] = e.queueing(s, blockers[i].Mount); waiting[i] == nil {
-				delete(waiting, i)
-			}
-		}
-		if len(waiting) == 0 || time.Now().After(deadline) {
-			break
-		}
-	}
+	var unprobed []*blocker
 	for i := range blockers {
-		if l := waiting[i]; l != nil {
-			blockers[i].health, blockers[i].queueing = mount.Hung, l
-			pathless = append(pathless, blockers[i])
+		if blockers[i].health == "" {
+			unprobed = append(unprobed, &blockers[i])
 		}
+	}
+	waitsFor := map[*blocker]*blockdev.Layer{}
+	waits := func(b *blocker) bool {
+		waitsFor[b] = e.queueing(s, b.Mount)
+		return waitsFor[b] != nil
+	}
+	for _, b := range multipath.AwaitPaths(unprobed, waits, deadline) {
+		b.health, b.queueing = mount.Hung, waitsFor[b]
+		pathless = append(pathless, *b)
 	}
 	return pathless
 }
 
 // hasRecovered reports whether b was in the way only for want of a path, which has returned.
 func (b blocker) hasRecovered() bool { return b.queueing != nil && b.health != mount.Hung }
-
-// otherUserOfMap returns the path of a layer between m and the map that other volumes lie on too, or "".
-func (s *mountState) otherUserOfMap(m mount.Mount, queueing *blockdev.Layer) string {
-	isTheMap := func(l *blockdev.Layer) bool { return l.Number == queueing.Number }
-	for _, l := range blockdev.Stack(s.disks[m.Device]).All() {
-		if l.Shared && slices.ContainsFunc(l.All(), isTheMap) {
-			return l.Path()
-		}
-	}
-	return ""
-}
 
 // An unqueueing is a map that is to fail its I/O for the rest of the run.
 type unqueueing struct {

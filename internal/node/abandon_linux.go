@@ -11,6 +11,7 @@ import (
 	"github.com/unmoor/unmoor/internal/sys/fspath"
 	"github.com/unmoor/unmoor/internal/sys/kubelet"
 	"github.com/unmoor/unmoor/internal/sys/mountns"
+	"github.com/unmoor/unmoor/internal/sys/nfsforce"
 	"github.com/unmoor/unmoor/internal/sys/procfs"
 	"github.com/unmoor/unmoor/mount"
 )
@@ -57,10 +58,10 @@ func (r *run) guardAbandon(
 	if err != nil {
 		return nil, nil, err
 	}
-	failing := func(m mount.Mount) bool {
+	failing := all.Where(func(m mountns.Mount) bool {
 		return slices.ContainsFunc(filesystems, func(f mountns.Mount) bool { return f.Device == m.Device })
-	}
-	mounts = all.Where(func(m mountns.Mount) bool { return failing(m.Mount) && goes(m) })
+	})
+	mounts = failing.Where(goes)
 	for _, m := range mounts {
 		// The kernel takes an NFS server's own submounts away with their parent.
 		if beneath := all.Where(func(other mountns.Mount) bool {
@@ -69,55 +70,43 @@ func (r *run) guardAbandon(
 			return nil, nil, refuse("%s is mounted beneath %s: unmount that first", beneath[0].Point, m.Point)
 		}
 	}
-	stuck, err = r.stuckProcesses(all, failing)
+	stuck, err = r.stuckProcesses(failing)
 	return mounts, stuck, err
 }
 
-// stuckProcesses returns those of the pods that were killed, or have a failing mount. A pod's sandbox is neither.
-// It refuses for a pod that has not been killed, which would go on running without its volume.
-func (r *run) stuckProcesses(all mountns.Mounts, failing func(mount.Mount) bool) (stuck []int, err error) {
-	running, seenAll, err := kubelet.RunningPods()
+// stuckProcesses returns the pods' processes that were killed. It refuses for a pod that is still running.
+func (r *run) stuckProcesses(failing mountns.Mounts) (stuck []int, err error) {
+	processes, err := nfsforce.ListProcesses()
 	if err != nil {
 		return nil, err
-	} else if !seenAll {
+	} else if processes.Hidden {
 		return nil, refuse("other users' processes are hidden, so any pod may be running")
 	}
-	for _, m := range all.Where(func(m mountns.Mount) bool { return failing(m.Mount) }) {
-		owner := m.Namespace.Process // its cgroup may no longer name its pod
-		running[owner.PodUID] = append(running[owner.PodUID], owner.PID)
-	}
 	for _, uid := range r.PodUIDs {
-		var killed bool
-		var users []mount.Process
-		for _, pid := range running[uid] {
-			if !procfs.Alive(pid) {
-				continue
-			}
-			if procfs.Killed(pid) {
-				killed, stuck = true, append(stuck, pid)
-			} else if table, _ := mount.ReadProcess(r.ctx, pid); slices.ContainsFunc(table, failing) {
-				// The kernel kills the rest of a container only once its first process has closed its files.
-				users, stuck = append(users, process(pid)), append(stuck, pid)
-			}
-		}
-		if len(users) > 0 && !killed {
+		killed, running := processes.OfPod(r.ctx, uid, failing)
+		if len(running) > 0 {
 			return nil, refusal(true, "the kubelet has yet to kill %s. Check that the kubelet and the container "+
-				"runtime are running", describeAll(users))
+				"runtime are running", describeAlive(running))
 		}
+		stuck = append(stuck, killed...)
 	}
 	return stuck, nil
 }
 
-// stillStuck ends a step whose processes wait for something else as well. Another try would change nothing.
-func stillStuck(pids []int) error {
-	var left []mount.Process
+func describeAlive(pids []int) string {
+	var alive []mount.Process
 	for _, pid := range pids {
 		if procfs.Alive(pid) {
-			left = append(left, process(pid))
+			alive = append(alive, process(pid))
 		}
 	}
+	return describeAll(alive)
+}
+
+// stillStuck ends a step whose processes wait for something else as well. Another try would change nothing.
+func stillStuck(pids []int) error {
 	return refuse("the volume's calls were made to fail, but %s did not end. To see what else blocks it, "+
-		"run unmoor scan on the node", describeAll(left))
+		"run unmoor scan on the node", describeAlive(pids))
 }
 
 // volumeDirs lists the persistent volumes that pods have begun to mount. It reads only names, and asks no volume.

@@ -59,7 +59,7 @@ type Local struct {
 	// Quarantine takes stray files. The default is [teardown.DefaultQuarantine].
 	Quarantine string
 	// HungAfter is how long a FUSE daemon or an NFS server must be silent, or a multipath map have no path,
-	// before its calls are failed. The default is 12 s.
+	// before its calls are failed. The default is 12 s, and a map never gets less.
 	HungAfter time.Duration
 
 	memory  *host.Memory

@@ -3,6 +3,7 @@ package node
 import (
 	"errors"
 	"os"
+	"time"
 
 	"github.com/unmoor/unmoor/internal/sys/blockdev"
 	"github.com/unmoor/unmoor/internal/sys/cgroups"
@@ -25,8 +26,8 @@ func (r *run) stopQueueing() error {
 	if err != nil || len(before) == 0 {
 		return err
 	}
-	// multipathd checks each path every 5 s, so this gives a failover two chances.
-	if eventually(r.HungAfter, func() bool { return len(before.Where(stalls)) < len(before) }) {
+	deadline := time.Now().Add(max(r.HungAfter, multipath.PathlessFor))
+	if len(multipath.AwaitPaths(before, stalls, deadline)) < len(before) {
 		return refuse("a path came back during the wait, so the writes to %s can still be stored", r.Path)
 	}
 	filesystems, err := r.stalled()

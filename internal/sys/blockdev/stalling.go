@@ -2,12 +2,17 @@ package blockdev
 
 import "slices"
 
-// Stalling returns each multipath map for which the layer's I/O waits. shared is one of them, or a layer above one,
-// that carries other devices too, whose I/O would fail if the map stopped queueing.
+// Stalling is [Layer.QueueingMaps] for a layer that has no other way to its data, as a mirror has.
 func (l *Layer) Stalling() (maps []*Layer, shared *Layer) {
 	if l.Offline() == nil {
 		return nil, nil
 	}
+	return l.QueueingMaps()
+}
+
+// QueueingMaps returns each multipath map for which the layer's I/O waits. shared is one of them, or a layer above
+// one, that carries other devices too, whose I/O would fail if the map stopped queueing.
+func (l *Layer) QueueingMaps() (maps []*Layer, shared *Layer) {
 	for _, layer := range l.All() {
 		queueing := layer.Queueing()
 		if queueing != nil && layer.Shared {
