@@ -95,6 +95,19 @@ func TestAPodOnTwoSuperblocksIsForcedByHandInOneCommand(t *testing.T) {
 	}
 }
 
+// In a pod's directory, --allow lossy would give up the writes to its other volumes too.
+func TestAPodWithASubPathIsForcedByHandMountByMount(t *testing.T) {
+	w := newTenancy()
+	w.overdue()
+	volume, subPath := w.hungNFS(ownUID, "0:50"), w.hungNFS(ownUID, "0:50")
+	subPath.Point, subPath.Role = volume.PodDir()+"/volume-subpaths/pv/app/0", kubelet.SubPath
+	command := w.step("force-nfs").Command
+	if strings.Count(command, " unmount ") != 2 || !strings.Contains(command, volume.Point+" --allow") ||
+		!strings.Contains(command, subPath.Point+" --allow") {
+		t.Errorf("got %q", command)
+	}
+}
+
 func TestAForceLeavesAStagingMountThatIsWanted(t *testing.T) {
 	for _, wanted := range []bool{false, true} {
 		w := newTenancy()

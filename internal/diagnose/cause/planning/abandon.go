@@ -110,8 +110,8 @@ func inTurn(commands []finding.Command) finding.Command {
 	return commands[0].And(inTurn(commands[1:]))
 }
 
-// UnmountLossy returns the commands that release the mounts in turn. A pod that has several goes first, and by its
-// directory: a process that waits for two of them ends only if both fail at once.
+// UnmountLossy returns the commands that release the mounts in turn. Only a pod on several filesystems goes by its
+// directory, and first: a process that waits for two of them ends only if both fail at once.
 func (pods Losers) UnmountLossy(mounts trace.Filesystem) finding.Command {
 	flags := []string{"--allow", string(finding.Lossy)}
 	for _, uid := range pods.UIDs() {
@@ -119,7 +119,8 @@ func (pods Losers) UnmountLossy(mounts trace.Filesystem) finding.Command {
 	}
 	var podDirs, points []string
 	for _, m := range mounts {
-		if m.PodUID == "" || len(mounts.Of(m.PodUID)) == 1 {
+		onAnother := func(other *snapshot.Mount) bool { return other.Device != m.Device }
+		if m.PodUID == "" || !slices.ContainsFunc(mounts.Of(m.PodUID), onAnother) {
 			points = append(points, m.Point)
 		} else if !slices.Contains(podDirs, m.PodDir()) {
 			podDirs = append(podDirs, m.PodDir())
