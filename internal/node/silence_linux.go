@@ -9,7 +9,7 @@ import (
 )
 
 // lastLook shows that the mount which is about to be aborted is the one that was watched, and is still hung.
-const lastLook = 500 * time.Millisecond
+const lastLook = 250 * time.Millisecond
 
 // silenceOwed returns how long the abort's own probe must go unanswered. If an inspection
 // has been watching the connection, it first waits until that has seen all of HungAfter.

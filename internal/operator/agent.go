@@ -162,8 +162,9 @@ func (a *agent) passOn(
 	ctx context.Context, incident *v1alpha1.VolumeIncident, plan finding.Plan,
 ) (*repair.Denial, error) {
 	const why = "The plan changes objects of the cluster, which an agent may not do."
+	beyond := func(s finding.Step) bool { return !step.SpecOf(s).Where.AgentMay() && !step.SpecOf(s).Optional }
 	switch {
-	case !slices.ContainsFunc(plan, func(s finding.Step) bool { return !step.SpecOf(s).Where.AgentMay() }):
+	case !slices.ContainsFunc(plan, beyond):
 		return nil, nil
 	case !a.HelperPods:
 		return repair.Deny(v1alpha1.ReasonBeyondTheNode, why+" The controller could, but heal.helperPods is off."), nil

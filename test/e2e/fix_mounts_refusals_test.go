@@ -32,9 +32,9 @@ func sparesSlowFUSE(t *testing.T) {
 	pin := m.volumeDir() + "/mount/pin"
 	_, err := m.Home().Run(t.Context(), "sh", "-c", `mkdir "$0" && mount -t tmpfs pin "$0"`, pin)
 	must(t, err)
-	must(t, m.Home().SlowFUSE(m.Volume, 7*time.Second))
 	m.kubectl("delete", "pod", m.First.Name, "--grace-period=1", "--wait=false")
-	m.awaitOverdue()
+	m.awaitBackOff()
+	must(t, m.Home().SlowFUSE(m.Volume, 7*time.Second))
 
 	const reason = "is not hung: its daemon answered"
 	refusal := m.refuses(anyRisk...)

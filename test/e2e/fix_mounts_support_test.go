@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -71,6 +72,17 @@ func (m *stuckMount) awaitOverdue() {
 	if pod, err := m.cluster.Client.CoreV1().Pods(m.Namespace).Get(m.t.Context(), m.First.Name, metav1.GetOptions{}); err == nil && pod.DeletionTimestamp != nil {
 		time.Sleep(time.Until(pod.DeletionTimestamp.Add(time.Second)))
 	}
+}
+
+// awaitBackOff waits until the kubelet's next try at the first pod's unmount is half a minute away.
+func (m *stuckMount) awaitBackOff() {
+	m.t.Helper()
+	must(m.t, m.Wait(m.t.Context(), "a long back-off", func(context.Context) error {
+		if !strings.Contains(m.cluster.Logs(string(m.First.UID), 50), "durationBeforeRetry 32s") {
+			return errors.New("the kubelet has not logged it")
+		}
+		return nil
+	}))
 }
 
 func (m *stuckMount) wantFirst(cause string) {

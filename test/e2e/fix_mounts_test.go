@@ -88,3 +88,12 @@ func TestKilledMountFixCanBeRunAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestFixDoesNotWaitOutTheKubeletsBackOff(t *testing.T) {
+	t.Parallel()
+	m := stageMount(t, scenario.DeadStatefulSet, scenario.Options{}, "statefulset/app")
+	m.awaitBackOff()
+	m.fix(0, "--yes")
+	m.wantBack("PodRemoved on StatefulSet")
+	m.wantTidy()
+}

@@ -142,6 +142,7 @@ func TestOnlyAConnectionThatNobodyWantsIsAborted(t *testing.T) {
 	onlyStaged := func(w *tenancy) { w.host.Mounts = nil; w.mount("", mount.Hung) }
 	wantPlans(t, "hung-mount", func(w *tenancy) { w.mount(ownUID, mount.Hung) }, map[string]planCase{
 		"overdue":            {(*tenancy).overdue, abort, ""},
+		"long overdue":       {func(w *tenancy) { w.pod.Deleted = w.Now.Add(-time.Minute) }, append(abort, "finish-deletion"), ""},
 		"gone":               {(*tenancy).gone, abort, ""},
 		"running":            {func(*tenancy) {}, nil, "has not been deleted"},
 		"in grace":           {(*tenancy).inGrace, nil, "grace period"},

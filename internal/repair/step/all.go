@@ -16,6 +16,7 @@ var All = []Step{
 	RebuildVolData{},
 	ReleaseLeftovers{},
 	EvictPod{},
+	FinishDeletion{},
 
 	CheckStorage{},
 	BlockScheduling{},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
@@ -24,10 +25,24 @@ func letGo(s *check.Pass, f trace.Filesystem, tenants []trace.PodOnNode, stoppin
 			awaits = fmt.Sprintf("pod %s is still stopping", t.Name())
 		}
 		releases = append(releases, own.Release(s, awaits)...)
-		waits = append(waits, planning.AwaitGone(s, t, "")...)
+		waits = slices.Concat(waits, finishDeletion(s, t), planning.AwaitGone(s, t, ""))
 		comebacks = append(comebacks, planning.AwaitFreed(s, trace.ChainOfPV(s, own[0].Volume), t.Pod)...)
 	}
 	return planning.Distinct(slices.Concat(releases, waits, comebacks))
+}
+
+// finishDeletion is for a pod whose successor needs its name, once the kubelet's back-off may have grown long.
+func finishDeletion(s *check.Pass, t trace.PodOnNode) finding.Plan {
+	const worthIt = 10 * time.Second
+	if t.State != trace.PodPastGrace || t.Pod.Owner.Kind != snapshot.KindStatefulSet || len(t.Pod.Finalizers) > 0 ||
+		s.Now.Sub(t.Pod.Deleted) < worthIt {
+		return nil
+	}
+	return finding.Plan{step.New(step.FinishDeletion{Node: trace.HostObject(s), Pod: t.Object()}, finding.Step{
+		Summary: fmt.Sprintf("If the kubelet is backing off, force-delete pod %s, but only once its containers have ended "+
+			"and all its volumes are unmounted.", t.Name()),
+		ByHand: finding.Kubectl(planning.InNamespace(t.Pod.Ref, "delete", t.Pod.Arg(), "--force", "--grace-period=0")...),
+	})}
 }
 
 // planAbort cuts a hung connection, if every pod that it serves has been deleted and has had its time.
