@@ -72,8 +72,7 @@ func (e *engine) judge(s *mountState, blockers []blocker) (map[mount.Device]*ver
 			}
 		}
 		if v.onDisk {
-			_, shared := blockdev.Stack(s.disks[b.Device]).QueueingMaps()
-			v.harmed = shared.Path()
+			v.harmed = blockdev.Stack(s.disks[b.Device]).Sharing(b.queueing.Number).Path()
 		}
 		verdicts[b.Device] = v
 	}

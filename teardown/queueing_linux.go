@@ -12,8 +12,7 @@ import (
 // queueing returns a multipath map beneath m that has no path and makes I/O wait, or nil.
 func (e *engine) queueing(s *mountState, m mount.Mount) *blockdev.Layer {
 	e.watch.Advance()
-	maps, _ := blockdev.Stack(s.disks[m.Device]).QueueingMaps()
-	for _, l := range maps {
+	for _, l := range blockdev.Stack(s.disks[m.Device]).QueueingMaps() {
 		if !e.unqueued[l.Number] {
 			return l
 		}
