@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/sys/kubelet"
@@ -58,6 +59,20 @@ func pidNamespace(pid int) string {
 	return ns
 }
 
+func (p *Processes) killed(pid int) bool { return procfs.Killed(pid) || p.ending[pidNamespace(pid)] }
+
+// firstAncestor follows a process's parents for as long as they are among the sorted members.
+func firstAncestor(pid int, members []int) int {
+	for range members {
+		parent, _ := strconv.Atoi(procfs.Value(pid, "status", "PPid")) // it may have ended
+		if _, found := slices.BinarySearch(members, parent); !found {
+			break
+		}
+		pid = parent
+	}
+	return pid
+}
+
 // OfPod sorts a pod's processes, given every mount of the filesystems whose calls are to fail. The killed ones end
 // once the calls fail. A running one has such a mount, and would go on without its volume, so it forbids the force.
 // A pod's sandbox is neither.
@@ -68,22 +83,24 @@ func (p *Processes) OfPod(ctx context.Context, uid string, failing mountns.Mount
 	for _, m := range failing {
 		devices[m.Device] = true
 		if owner := m.Namespace.Process; owner.PodUID == uid {
-			members, listed := p.byMountNamespace[procfs.MountNamespaceOf(owner.PID)]
+			sharers, listed := p.byMountNamespace[procfs.MountNamespaceOf(owner.PID)]
 			if !listed {
-				members = []int{owner.PID} // it has got further with its exit since the mounts were read
+				sharers = []int{owner.PID} // it has got further with its exit since the mounts were read
 			}
-			inContainers = append(inContainers, members...)
+			inContainers = append(inContainers, sharers...)
 		}
 	}
 	hasMount := func(pid int) bool {
 		table, _ := mount.ReadProcess(ctx, pid) // it may have ended
 		return slices.ContainsFunc(table, func(m mount.Mount) bool { return devices[m.Device] })
 	}
-	for _, pid := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.byPod[uid], inContainers)))) {
+	members := slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.byPod[uid], inContainers))))
+	for _, pid := range members {
 		switch {
 		case !procfs.Alive(pid):
-		// The kernel kills the rest of a container only once its first process has closed its files.
-		case procfs.Killed(pid), p.ending[pidNamespace(pid)]:
+		// The rest of a container is killed only once its first process has closed its files: by the kernel, or by the
+		// runtime if the container has no PID namespace of its own.
+		case p.killed(pid), p.killed(firstAncestor(pid, members)):
 			killed = append(killed, pid)
 		case slices.Contains(inContainers, pid), hasMount(pid):
 			running = append(running, pid)
