@@ -8,7 +8,7 @@ import (
 
 func TestOnlyAnAnswerCountsAsProgress(t *testing.T) {
 	thread := func(state, sleeps, pending string) procfs.Status {
-		return procfs.Status("Name:\tx\nState:\t" + state + "\nSigPnd:\t" + pending + "\nvoluntary_ctxt_switches:\t" + sleeps)
+		return procfs.Status("\nState:" + state + "\nSigPnd:" + pending + "\nvoluntary_ctxt_switches:" + sleeps)
 	}
 	waiting := caller{before: thread("S", "5", "0")}
 	for name, c := range map[string]struct {

@@ -27,6 +27,6 @@ func TestADaemonIsFoundOnceItsDevIsGone(t *testing.T) {
 			b.Errorf("a daemon that may be anyone's stands for the connection's, with %v", idle)
 		}
 		found.all[0].arguments = []string{"/bucket"}
-		b.Eventually("the connection's own daemon counts", func() bool { return found.notRunFor(connection, table) > 0 })
+		b.Eventually("its own daemon counts", func() bool { return found.notRunFor(connection, table) > 0 })
 	})
 }

@@ -92,8 +92,9 @@ func (r *fixRun) firstLook(ctx context.Context) (seen examine.Result, err error)
 			return err
 		}
 		r.doubt = &repair.Outcome{
-			Cause: causeid.NodeLost, Result: repair.Refused, Subject: snapshot.Ref{Kind: snapshot.KindNode, Name: leases.Running},
-			Reason: fmt.Sprintf("%v. Nothing was changed. To see what is wrong:", err), Next: []string{r.again("doctor")},
+			Cause: causeid.NodeLost, Subject: snapshot.Ref{Kind: snapshot.KindNode, Name: leases.Running},
+			Result: repair.Refused, Next: []string{r.again("doctor")},
+			Reason: fmt.Sprintf("%v. Nothing was changed. To see what is wrong:", err),
 		}
 		return nil
 	})

@@ -43,8 +43,12 @@ func TestADeletedNodesKubeletIsAskedBeforeAFailover(t *testing.T) {
 		"Kubernetes fails the pod": {meet: func(c *fakeapi.Cluster, probe string, _ time.Duration) {
 			c.Merge(probe, "{status: {phase: Failed}}")
 		}, says: "has no Lease"},
-		"the pod is not admitted": {admission: apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no")), says: unchecked},
-		"a webhook stays down":    {admission: apierrors.NewInternalError(errors.New("failed calling webhook")), says: unchecked},
+		"the pod is not admitted": {
+			admission: apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New("no")), says: unchecked,
+		},
+		"a webhook stays down": {
+			admission: apierrors.NewInternalError(errors.New("failed calling webhook")), says: unchecked,
+		},
 		"the API server is busy": {
 			admission: apierrors.NewServiceUnavailable("later"), refused: true,
 			meet: func(c *fakeapi.Cluster, probe string, _ time.Duration) { c.Merge(probe, answer) },
@@ -89,13 +93,14 @@ func TestFencedNodesAreWatchedSideBySide(t *testing.T) {
 	run(t, "", func(t *testing.T) {
 		cluster := fakeapi.LostNode(t)
 		r := scenario{}.start(t, cluster, nil)
-		if got, err := r.AwaitLeasesExpired(t.Context(), "a", "missing", "b"); !step.IsRefusal(err) || got.Running != "b" {
+		got, err := r.AwaitLeasesExpired(t.Context(), "a", "missing", "b")
+		if !step.IsRefusal(err) || got.Running != "b" {
 			t.Errorf("got %+v, %v; want node b found running", got, err)
 		}
 		cluster.Controllers = func() {}
 		r, began := scenario{}.start(t, cluster, nil), time.Now()
 		cluster.Merge("nodes//a", `{status: {conditions: [{type: Ready, status: "True"}]}}`)
-		got, err := r.AwaitLeasesExpired(t.Context(), "a", "b")
+		got, err = r.AwaitLeasesExpired(t.Context(), "a", "b")
 		if took := time.Since(began); err != nil || !got.Waited || took >= 2*snapshot.LeaseOverdue {
 			t.Errorf("got %+v, %v after %v", got, err, took)
 		}

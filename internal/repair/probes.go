@@ -32,7 +32,9 @@ func (r *planRun) probeSideBySide(ctx context.Context, plan finding.Plan) (findi
 	switch err := group.Wait(); {
 	case err == nil:
 		return plan[probes:], nil
-	case ctx.Err() != nil, time.Since(began) >= r.LongTimeout():
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case time.Since(began) >= r.LongTimeout():
 		return nil, err
 	}
 	return plan, nil

@@ -407,7 +407,7 @@ func TestKilledFixCanBeRunAgain(t *testing.T) {
 		d.start(d.fix()...).reaches("probe pod unmoor-probe-").signal(os.Interrupt).exits(130)
 		d.serves("v1")
 		d.start(d.fix()...).reaches("probe pod unmoor-probe-").signal(os.Kill).exits(killed)
-		d.start(d.fix()...).reaches("is in ContainerCreating").signal(os.Kill).exits(killed)
+		d.start(d.fix()...).reaches("… the kubelet of").signal(os.Kill).exits(killed)
 		d.run(0, d.fix()...)
 		d.serves("v2")
 	})

@@ -44,6 +44,7 @@ func stopped(r reach, format string, args ...any) error {
 // checkRights asks beforehand, so that no pod is made that could not be used or removed.
 func (p *Pods) checkRights(ctx context.Context) error {
 	lacking := []string{"create pods", "get pods", "delete pods", "create pods/attach"}
+	api := p.client.AuthorizationV1().SelfSubjectAccessReviews()
 	var reviews sync.WaitGroup
 	for i, right := range lacking {
 		asked := &authorizationv1.ResourceAttributes{Namespace: p.options.Namespace}
@@ -51,7 +52,7 @@ func (p *Pods) checkRights(ctx context.Context) error {
 		asked.Resource, asked.Subresource, _ = strings.Cut(asked.Resource, "/")
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: asked}}
 		reviews.Go(func() {
-			answer, err := p.client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+			answer, err := api.Create(ctx, review, metav1.CreateOptions{})
 			if err != nil || answer.Status.Allowed { // after an error, the requests themselves will tell
 				lacking[i] = ""
 			}

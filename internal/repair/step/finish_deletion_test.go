@@ -26,7 +26,7 @@ func TestADeletionIsFinishedOnlyWhenNothingIsLeft(t *testing.T) {
 		"another pod's mount":     {mounted(kubelet.Place{PodUID: "other", Plugin: kubelet.CSI}, mount.Hung), ""},
 		"a sound staging mount":   {mounted(kubelet.Place{Role: kubelet.Staging}, mount.Healthy), ""},
 		"a dead staging mount":    {mounted(kubelet.Place{Role: kubelet.Staging}, mount.Dead), "staging"},
-		"a mount of its own":      {mounted(kubelet.Place{PodUID: "db", Plugin: kubelet.CSI}, mount.Healthy), "a mount"},
+		"a mount of its own":      {mounted(kubelet.Place{PodUID: "db"}, mount.Healthy), "a mount"},
 		"a container runs":        {func(p *snapshot.Pod, _ *snapshot.Host) { p.Phase = "Running" }, "containers"},
 		"the node is unseen":      {func(_ *snapshot.Pod, h *snapshot.Host) { h.Name = "b" }, "not seen"},
 		"its directory is unseen": {func(_ *snapshot.Pod, h *snapshot.Host) { h.PodUIDs = nil }, "not seen"},
@@ -41,7 +41,7 @@ func TestADeletionIsFinishedOnlyWhenNothingIsLeft(t *testing.T) {
 		facts.Pods.Put(pod)
 		c.arrange(pod, facts.Hosts[0])
 		server := fakeapi.New(t, "{kind: Pod, metadata: {name: db, namespace: shop, uid: db}}")
-		s := FinishDeletion{Node: finding.Object{Ref: snapshot.Ref{Name: "a"}}, Pod: finding.Object{Ref: ref, UID: "db"}}
+		s := FinishDeletion{finding.Object{Ref: snapshot.Ref{Name: "a"}}, finding.Object{Ref: ref, UID: "db"}}
 		env := &Env{Client: kubernetes.NewForConfigOrDie(server.Config(nil))}
 		_, err := s.Act(t.Context(), env, Attempt{Pass: &check.Pass{View: facts.Index()}})
 		if deleted := len(server.Changes()) > 0; deleted != (c.refusal == "") ||

@@ -133,7 +133,7 @@ func (e *Env) removeProbes(ctx context.Context, c candidate) error {
 		return err
 	}
 	for _, probe := range probes.Items {
-		if !slices.ContainsFunc(probe.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == c.owner.UID }) {
+		if !slices.Contains(probe.OwnerReferences, c.owner) {
 			continue // the other revision's, which may be at work
 		}
 		err := pods.Delete(ctx, probe.Name,

@@ -83,7 +83,8 @@ func (p *kubeletProbe) poll(ctx context.Context) (waiting string, err error) {
 		"a probe pod, which takes %s", p.node, kubeletAnswersIn), nil
 }
 
-// spec is a pod that any kubelet rejects at once, since no node has the label. It meets the strictest Pod Security level.
+// spec is a pod that any kubelet rejects at once, since no node has the label.
+// It meets the strictest level of Pod Security.
 func (p *kubeletProbe) spec() *corev1.Pod {
 	return probePod(candidate{
 		namespace: metav1.NamespaceSystem, label: "kubelet", labels: p.PodLabels,

@@ -19,7 +19,8 @@ func TestAProbeKeepsWhatDecidesAdmissionAndIsolation(t *testing.T) {
 		// Admission fills these in.
 		"DeprecatedServiceAccount Overhead",
 		// With these it could take another pod's place, devices or name, or never be scheduled.
-		"PriorityClassName Priority PreemptionPolicy ResourceClaims Hostname Subdomain SetHostnameAsFQDN HostnameOverride",
+		"PriorityClassName Priority PreemptionPolicy ResourceClaims",
+		"Hostname Subdomain SetHostnameAsFQDN HostnameOverride",
 		"SchedulerName SchedulingGates SchedulingGroup TopologySpreadConstraints",
 		// These matter only to a pod that runs.
 		"EphemeralContainers HostAliases DNSConfig ReadinessGates EvictionResponders",
@@ -51,13 +52,14 @@ func TestAProbeKeepsWhatDecidesAdmissionAndIsolation(t *testing.T) {
 
 func TestAProbeKeepsOnlyTheAnnotationsThatConfineIt(t *testing.T) {
 	const profile, other = "container.apparmor.security.beta.kubernetes.io/db", "vault.hashicorp.com/agent-inject"
+	const scc = "openshift.io/required-scc"
 	got := probePod(candidate{
 		spec: &corev1.PodSpec{Containers: []corev1.Container{{Name: "db"}}},
 		annotations: map[string]string{
-			profile: "localhost/db", profile + "-debugger": "unconfined", other: "true", "openshift.io/required-scc": "anyuid",
+			profile: "localhost/db", profile + "-debugger": "unconfined", other: "true", scc: "anyuid",
 		},
 	}, time.Minute, true).Annotations
-	if got[profile] == "" || got["openshift.io/required-scc"] == "" || got[other] != "" || got[profile+"-debugger"] != "" {
+	if got[profile] == "" || got[scc] == "" || got[other] != "" || got[profile+"-debugger"] != "" {
 		t.Errorf("got %v", got)
 	}
 }

@@ -39,9 +39,10 @@ func finishDeletion(s *check.Pass, t trace.PodOnNode) finding.Plan {
 		return nil
 	}
 	return finding.Plan{step.New(step.FinishDeletion{Node: trace.HostObject(s), Pod: t.Object()}, finding.Step{
-		Summary: fmt.Sprintf("If the kubelet is backing off, force-delete pod %s, but only once its containers have ended "+
-			"and all its volumes are unmounted.", t.Name()),
-		ByHand: finding.Kubectl(planning.InNamespace(t.Pod.Ref, "delete", t.Pod.Arg(), "--force", "--grace-period=0")...),
+		Summary: fmt.Sprintf("If the kubelet is backing off, force-delete pod %s, but only once its containers "+
+			"have ended and all its volumes are unmounted.", t.Name()),
+		// A force-delete that was pasted would come with none of the step's checks.
+		ByHand: finding.Kubectl(planning.InNamespace(t.Pod.Ref, "wait", "--for=delete", t.Pod.Arg())...),
 	})}
 }
 
