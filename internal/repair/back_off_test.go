@@ -75,22 +75,26 @@ func TestAReportIsSkippedWithoutThePermission(t *testing.T) {
 	})
 }
 
-func TestOnlyAnEntryWithNoVolumeAttachmentIsWithdrawn(t *testing.T) {
-	for name, returns := range map[string]bool{"gone": false, "back after the diagnosis": true} {
+func TestOnlyAnEntryThatNothingReliesOnIsWithdrawn(t *testing.T) {
+	for name, afterTheDiagnosis := range map[string]func(c *fakeapi.Cluster, attachment string){
+		"detached":       nil,
+		"attached again": func(c *fakeapi.Cluster, attachment string) { c.Add(attachment) },
+		"in use": func(c *fakeapi.Cluster, _ string) {
+			c.Merge("nodes//a", "{status: {volumesInUse: ["+fakeapi.UniqueName+"]}}")
+		},
+	} {
 		run(t, name, func(t *testing.T) {
 			c := fakeapi.Unreported(t)
 			attachment := c.JSON(fakeapi.Attachment("a"))
 			c.Remove(fakeapi.Attachment("a"))
-			c.Merge("nodes//a", "{status: {volumesAttached: [{name: another, devicePath: ''}, {name: "+fakeapi.UniqueName+
-				", devicePath: unmoor.io/reported}]}}")
+			c.Merge("nodes//a", "{status: {volumesInUse: null, volumesAttached: [{name: another, devicePath: ''}, {name: "+
+				fakeapi.UniqueName+", devicePath: unmoor.io/reported}]}}")
 			fix := scenario{}.start(t, c, nil)
-			fix.Progress = func(string) {
-				if returns {
-					c.Add(attachment)
-				}
+			if afterTheDiagnosis != nil {
+				fix.Progress = func(string) { afterTheDiagnosis(c, attachment) }
 			}
 			fix.fix(t.Context())
-			if c.Has("nodes//a", "unmoor.io/reported") != returns || !c.Has("nodes//a", "another") {
+			if c.Has("nodes//a", "unmoor.io/reported") != (afterTheDiagnosis != nil) || !c.Has("nodes//a", "another") {
 				t.Errorf("the Node is %s", c.JSON("nodes//a"))
 			}
 		})
@@ -120,33 +124,21 @@ func TestOnlyTheDefaultTimeoutGrowsWhileTheCloudWorks(t *testing.T) {
 	}
 }
 
-func TestADeletedNodeIsCreatedAgainOnlyWithNoVolumeAttachmentLeft(t *testing.T) {
-	for name, anotherComes := range map[string]bool{"none left": false, "one that was not planned": true} {
-		run(t, name, func(t *testing.T) {
-			c := fakeapi.LostNode(t)
-			c.Remove("nodes//a")
-			c.Remove("leases/kube-node-lease/a")
-			var detached time.Time
-			c.Controllers = func() {
-				switch {
-				case detached.IsZero() && c.Has(fakeapi.Attachment("a"), "deletionTimestamp"):
-					detached = time.Now().Add(5 * time.Second)
-				case !detached.IsZero() && time.Now().After(detached):
-					c.Remove(fakeapi.Attachment("a"))
-				}
+func TestARepairGoesOnOnceNothingNamesADeletedNode(t *testing.T) {
+	run(t, "between two reads", func(t *testing.T) {
+		c := fakeapi.LostNode(t)
+		c.Remove("nodes//a")
+		c.Remove("leases/kube-node-lease/a")
+		var detached time.Time
+		c.Controllers = func() {
+			switch {
+			case detached.IsZero() && c.Has(fakeapi.Attachment("a"), "deletionTimestamp"):
+				detached = time.Now().Add(5 * time.Second)
+			case !detached.IsZero() && time.Now().After(detached):
+				c.Remove(fakeapi.Attachment("a"))
 			}
-			fix := scenario{}.start(t, c, nil)
-			fix.Progress = func(words string) {
-				if anotherComes && strings.HasPrefix(words, "telling the attach/detach controller") {
-					c.Add("{kind: VolumeAttachment, metadata: {name: another}, spec: {nodeName: a}}")
-				}
-			}
-			// No pod comes back here, so the plan gets as far as its wait.
-			expect(t, fix.fix(t.Context()), repair.Failed, "has made 0 of its 1 pods")
-			if created := c.Has("nodes//a", `"unschedulable":true`); created == anotherComes ||
-				created && !c.Has("nodes//a", "ownerReferences") {
-				t.Errorf("the Nodes are %s", c.JSON("nodes/"))
-			}
-		})
-	}
+		}
+		// No pod comes back here, so the plan gets as far as its wait.
+		expect(t, scenario{}.start(t, c, nil).fix(t.Context()), repair.Failed, "has made 0 of its 1 pods")
+	})
 }

@@ -169,7 +169,7 @@ func (r *planRun) rollBack(ctx context.Context, plan finding.Plan, end Outcome) 
 
 // run takes one step through its stages.
 func (r *planRun) run(ctx context.Context, planned finding.Step) (step.Result, error) {
-	if r.Begin != nil {
+	if r.Begin != nil && !step.SpecOf(planned).Optional { // a wait that runs one is still waiting
 		r.Begin(ctx, planned)
 	}
 	change, changes := planned.Op.(step.Change)

@@ -245,9 +245,9 @@ func TestAFinalizerGoesOnlyIfTheDriverSaysTheMachineIsGone(t *testing.T) {
 		{"i-0123", `node "i-0123" not found`, false},
 		{"c", "", false},
 	} {
-		want := "forget-attachment? reset-in-use await-workload"
+		want := "forget-attachment? await-workload"
 		if c.gone {
-			want = "forget-attachment reset-in-use await-workload"
+			want = "forget-attachment await-workload"
 		}
 		cases[c.nodeID+" "+c.answer] = planned{func(f *snapshot.Snapshot, s *check.Settings) {
 			a := f.Attachments.Get("", "csi-1")

@@ -74,21 +74,16 @@ func (p *Prompts) Due(a *snapshot.VolumeAttachment, now time.Time) bool {
 }
 
 // MayPrompt reports whether a wait may have the attacher repeat its call, with no step of the plan that says so.
-// justFreed is true if the volume has been seen to leave another node.
-func MayPrompt(v *snapshot.View, pv *snapshot.PV, a *snapshot.VolumeAttachment, justFreed bool) bool {
+// free is true if the disk has been seen to leave another node, or the user says that no machine uses it.
+func MayPrompt(v *snapshot.View, pv *snapshot.PV, a *snapshot.VolumeAttachment, free bool) bool {
 	switch {
 	case a.Deleting():
 		return true
 	case a.Attached, len(rivalsOf(v, pv, a.Node)) > 0:
 		return false
-	case RefusesSecondAttach(pv), justFreed:
+	case !pv.ForceAttach && driver.Of(pv).Habits.LeavesHeldDisks, free:
 		return true
 	}
 	// Such a driver may take the disk from another machine, so only a call that is under way is followed up.
 	return Slow(a) && v.Now.Sub(a.AttachError.At) < 2*callDeadline
-}
-
-// RefusesSecondAttach reports whether an attach of the volume is known to fail while another machine has its disk.
-func RefusesSecondAttach(pv *snapshot.PV) bool {
-	return !pv.ForceAttach && driver.Of(pv).Habits.LeavesHeldDisks
 }

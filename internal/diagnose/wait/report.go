@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/provider/driver"
 )
 
 // Unreported returns a pod that waits for a disk which is attached, but is not in its Node's status.volumesAttached.
@@ -27,7 +28,8 @@ func Unreported(v *snapshot.View, a *snapshot.VolumeAttachment) *snapshot.Pod {
 // Until the controller has seen the attach itself, it does not keep the volume from a second node.
 // So the provider must, unless the volume is meant for many.
 func Reportable(pv *snapshot.PV) bool {
-	return pv.UniqueName() != "" && (len(pv.Modes) > 0 && !pv.Modes.OneNode() || RefusesSecondAttach(pv))
+	forMany := len(pv.Modes) > 0 && !pv.Modes.OneNode()
+	return pv.UniqueName() != "" && (forMany || !pv.ForceAttach && driver.Of(pv).Habits.AttachesOnce)
 }
 
 // WhyNotReport says why unmoor may not add the VolumeAttachment's volume to that list now, or nothing.

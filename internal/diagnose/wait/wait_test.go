@@ -203,6 +203,7 @@ func TestAnAttachIsReportedOnlyIfNoSecondNodeCanGetTheDisk(t *testing.T) {
 		"an unknown driver":   {func(s scene) { s.use("x.example") }, twice},
 		"Azure":               {func(s scene) { s.use(azure) }, twice},
 		"force-attach":        {func(s scene) { s.pv.ForceAttach = true }, twice},
+		"Cinder":              {func(s scene) { s.use("cinder.csi.openstack.org") }, twice},
 		"attached elsewhere":  {func(s scene) { s.attachToB() }, rival},
 		"wanted elsewhere":    {func(s scene) { s.addPodOnB() }, rival},
 		"out of service":      {func(s scene) { s.node.OutOfService = true }, "out-of-service"},

@@ -35,7 +35,6 @@ var All = []Step{
 	RemovePod{},
 	ClearAttachment{},
 	ForgetAttachment{},
-	ResetInUse{},
 	UntaintNode{},
 
 	AwaitPodGone{},

@@ -95,9 +95,6 @@ func TestTheChartGrantsWhatTheStepsNeed(t *testing.T) {
 		for _, p := range s.Spec().RBAC {
 			permission := p.Verb + " " + p.Resource + "." + p.Group
 			needed[permission] = true
-			if s.Spec().Optional {
-				continue // the controller does without those that it is not trusted with
-			}
 			if !controller[permission] || s.Spec().Where.AgentMay() && !agent[permission] {
 				t.Errorf("%T needs %q: add it to deploy/chart/templates/_rbac.tpl, and run make generate", s, permission)
 			}

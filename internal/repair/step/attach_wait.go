@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -39,8 +40,8 @@ type AttachWait struct {
 	prompts   map[string]*wait.Prompts
 	reportDue map[string]time.Time
 	freed     map[string]bool
-	// mayNotPrompt is true once the API server has rejected a prompt.
-	mayNotPrompt bool
+	// mayNotPrompt is true once the API server has rejected a prompt, and explained once one has been withheld.
+	mayNotPrompt, explained bool
 }
 
 // NewAttachWait returns an AttachWait for a step of the attempt's plan.
@@ -165,11 +166,17 @@ func (w *AttachWait) hasten(ctx context.Context, pass *check.Pass, pv *snapshot.
 	for _, a := range pass.AttachmentsOf(pv.Name) {
 		// Only a disk that was attached there is known to be on no other machine afterwards.
 		w.freed[pv.Name] = w.freed[pv.Name] || a.Deleting() && a.Attached
-		if w.isDue(a) && wait.MayPrompt(pass.View, pv, a, w.freed[pv.Name]) {
+		switch free := w.freed[pv.Name] || slices.Contains(pass.Released, a.Node); {
+		case !w.isDue(a):
+		case wait.MayPrompt(pass.View, pv, a, free):
 			current, err := w.e.Client.StorageV1().VolumeAttachments().Get(ctx, a.Name, metav1.GetOptions{})
 			if err == nil && string(current.UID) == a.UID {
 				w.prompt(ctx, current)
 			}
+		case len(pass.AttachmentsOf(pv.Name)) == 1 && !w.explained:
+			w.explained = true
+			w.e.Progress(fmt.Sprintf("leaving the attach of PV %s to the attacher, since it may take the disk from "+
+				"another machine. If no machine uses the disk, --released %s has it tried at once", pv.Name, a.Node))
 		}
 		if w.attempt.Run != nil && wait.WhyNotReport(pass.View, a) == "" {
 			w.report(ctx, pass, pv, a)

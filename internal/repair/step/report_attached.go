@@ -23,19 +23,14 @@ var editsNodeStatus = slices.Concat(ClusterWide("", "nodes", "get"), ClusterWide
 
 // NewReportAttached returns the step as a cause plans it, and as a wait runs it.
 func NewReportAttached(node *snapshot.Node, pv *snapshot.PV, a *snapshot.VolumeAttachment) finding.Step {
-	entry := fmt.Sprintf(`{"name":%q,"devicePath":%q}`, pv.UniqueName(), snapshot.OwnDevicePath)
-	path, value := "/status/volumesAttached/-", entry
-	if len(node.Attached) == 0 {
-		path, value = "/status/volumesAttached", "["+entry+"]"
-	}
 	return New(ReportAttached{
 		Node: finding.Object{Ref: node.Ref, UID: node.UID}, PV: finding.Object{Ref: pv.Ref, UID: pv.UID},
 		VolumeAttachment: finding.Object{Ref: a.Ref, UID: a.UID},
 	}, finding.Step{
 		Summary: fmt.Sprintf("Add the attached volume to status.volumesAttached of node %s, so that its kubelet need not "+
 			"wait for the attach/detach controller's back-off. This is skipped without the RBAC permission.", node.Name),
-		ByHand: finding.Kubectl("patch", node.Arg(), "--subresource=status", "--type=json", "-p",
-			fmt.Sprintf(`[{"op":"add","path":%q,"value":%s}]`, path, value)),
+		// No command line could make the step's checks, and a patch by hand could drop the controller's entries.
+		ByHand: finding.Kubectl("get", node.Arg(), "--watch", "-o", "jsonpath={.status.volumesAttached}"),
 	})
 }
 

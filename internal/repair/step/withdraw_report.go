@@ -46,6 +46,10 @@ func (s WithdrawReport) Act(ctx context.Context, e *Env, _ Attempt) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
+	// A VolumeAttachment whose finalizer was removed is gone while its disk is mounted.
+	if slices.Contains(node.Status.VolumesInUse, corev1.UniqueVolumeName(s.volume())) {
+		return Result{}, Refuse("the kubelet of %s has the volume in use", node.Name)
+	}
 	name := kubelet.AttachmentName(s.Handle, s.Driver, node.Name)
 	if _, err := e.Client.StorageV1().VolumeAttachments().Get(ctx, name, metav1.GetOptions{}); err == nil {
 		return Result{}, Refuse("the volume has a VolumeAttachment to %s again", node.Name)

@@ -38,7 +38,8 @@ func outlivedAttachments(s *check.Pass, node *snapshot.Node) check.Result {
 	var plan finding.Plan
 	for _, volume := range node.Reported {
 		driver, handle := snapshot.SplitUniqueName(volume)
-		if s.Attachments.Get("", kubelet.AttachmentName(handle, driver, node.Name)) != nil {
+		if s.Attachments.Get("", kubelet.AttachmentName(handle, driver, node.Name)) != nil ||
+			slices.Contains(node.InUse, volume) {
 			continue
 		}
 		found.Evidence = append(found.Evidence,

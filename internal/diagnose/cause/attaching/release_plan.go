@@ -123,10 +123,9 @@ func (r release) plan(s *check.Pass, c *check.Match) {
 		c.Obstacle = trace.CannotAttach(s, r.PV, r.node)
 	case undetachable != "":
 		c.Obstacle = undetachable
-	case r.adopted == nil && r.underAnotherName(s):
-		c.Obstacle = fmt.Sprintf("Node %s has no disk under the device name that driver %s gives this volume. The driver detaches "+
-			"only by that name, and reports success if there is none. If the provider still has the disk on that machine, it was "+
-			"attached under another name and may be in use: check that, and detach it through the provider.", r.node, r.PV.Driver)
+	case r.adopted == nil && !mayTake && r.underAnotherName(s):
+		r.planRetry(s, c)
+		return
 	case mayTake && idle:
 		c.Obstacle = fmt.Sprintf("Node %s does not show this disk, so another machine may have it. %s", r.node,
 			takesDisk(r.PV))
@@ -170,6 +169,18 @@ func (r release) plan(s *check.Pass, c *check.Match) {
 			c.Plan[0].Awaits = "the driver may still be attaching the disk to " + r.node // which would end with no record of it
 		}
 	}
+}
+
+// planRetry is for a disk that the driver could not detach. It may have been detached since the error.
+func (r release) planRetry(s *check.Pass, c *check.Match) {
+	plan := retryAttaches(s, r.Chain)
+	if len(plan) == 0 {
+		return
+	}
+	plan[0].Summary += fmt.Sprintf(" Node %s has no disk under the device name that driver %s gives this volume, and the "+
+		"driver detaches only by that name. If the attach fails again, the disk is there under another name and may be "+
+		"in use: check that, and detach it through the provider.", r.node, r.PV.Driver)
+	planning.Offer(s, c, r.PV.Ref, append(plan, planning.AwaitWorkload(s, r.Chain, nil)...))
 }
 
 // awaitDetach is for a driver that has been told, which cannot be undone.

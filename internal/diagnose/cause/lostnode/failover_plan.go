@@ -116,7 +116,7 @@ func PlanForGoneNode(s *check.Pass, name string, c *check.Match) bool {
 		attachment := trace.ObjectOf(&a.Meta)
 		if !a.Deleting() {
 			plan = append(plan, step.New(step.ClearAttachment{Node: node, VolumeAttachment: attachment}, finding.Step{
-				Summary: fmt.Sprintf("Delete %s, so that its driver detaches volume %s from that machine.", a.Arg(), a.PV),
+				Summary: fmt.Sprintf("Delete %s, so that its driver detaches volume %s from that machine. Kubernetes notices within a minute.", a.Arg(), a.PV),
 				ByHand:  finding.Kubectl("delete", a.Arg()),
 			}))
 		}
@@ -133,7 +133,6 @@ func PlanForGoneNode(s *check.Pass, name string, c *check.Match) bool {
 			waits = append(waits, planning.AwaitWorkload(s, chain, nil)...)
 		}
 	}
-	forgets = append(forgets, resetInUse(s, node, waits)...)
 	if plan = slices.Concat(plan, forgets, planning.Distinct(waits)); len(plan) > 0 {
 		plan[0].Summary = fmt.Sprintf("A deleted Node has no Lease to cross-check that %s is off. So first send its kubelet "+
 			"a probe pod, and refuse if it answers. A machine that is cut off cannot answer, and may still write. ",
