@@ -177,6 +177,16 @@ func stuckIn(f finding.Finding) snapshot.Ref {
 	return f.Subject
 }
 
+// citePVCs stands in for the chain, which an incident lacks. What a node shows names only the PV.
+func citePVCs(f finding.Finding, namespace string) (cited []finding.Evidence) {
+	for _, ref := range f.Related {
+		if f.OnHost && ref.Kind == snapshot.KindPVC && ref.Namespace == namespace {
+			cited = append(cited, finding.Evidence{Source: ref.Arg(), Text: "is bound to the volume"})
+		}
+	}
+	return cited
+}
+
 // describe records the finding, and why it is not being healed if it is not.
 func (i *incidents) describe(
 	ctx context.Context, incident *v1alpha1.VolumeIncident, pass *check.Pass, f finding.Finding, fix string,
@@ -187,7 +197,7 @@ func (i *incidents) describe(
 			Severity: string(f.Severity), Confidence: string(f.Confidence), Summary: f.Summary, Why: f.Why, Avoid: f.Avoid,
 			Stuck: stuckIn(f).Arg(), Fix: fix, Unseen: firstLines(pass.Unseen), Outcome: s.Outcome, Conditions: s.Conditions,
 		}
-		for _, e := range firstLines(f.Evidence) {
+		for _, e := range firstLines(append(citePVCs(f, incident.Namespace), f.Evidence...)) {
 			s.Evidence = append(s.Evidence, v1alpha1.Evidence{Source: e.Source, Text: e.Text})
 		}
 		for _, p := range firstLines(f.Plan) {
