@@ -30,6 +30,12 @@ func (l *Link) Slow(delay time.Duration) {
 	l.slow = true
 }
 
+// Throttle limits what the node sends to 2 Mbit/s, for the rest of the test. A call then waits behind earlier writes.
+func (l *Link) Throttle() {
+	l.g.t.Helper()
+	l.g.Must(fmt.Sprintf(`set -- $(ip -o route get %s); tc qdisc replace dev "$3" root netem rate 2mbit`, l.Address))
+}
+
 // Restore undoes CutOff and Slow. A client notices only when it next tries.
 func (l *Link) Restore() {
 	l.g.t.Helper()

@@ -143,7 +143,7 @@ func TestSlowScanSparesAnNFSServerWithALongQueue(t *testing.T) {
 	s.nfsPod("neighbour", server.Export("b"), "3", scanIdle)
 	_, writer, _ := s.nfsPod("writer", server.Export("a"), "3,wsize=16384",
 		"sleep 3; exec dd if=/dev/zero of=/data/f bs=1M count=32 conv=fsync")
-	s.Must(fmt.Sprintf(`set -- $(ip -o route get %s); tc qdisc replace dev "$3" root netem rate 2mbit`, server.Address))
+	server.Throttle()
 	writer.WaitBlocked()
 	s.Sleep(2 * time.Second)
 	result := s.expect("the probe waits behind the writes")

@@ -155,19 +155,21 @@ func TestSlowUnmountForcesNFS(t *testing.T) {
 	}
 }
 
+// The probe waits behind the killed pod's writes, so only their replies tell this server from a hung one.
 func TestSlowUnmountSparesASlowServer(t *testing.T) {
 	g := guest.Start(t, guest.Options{})
 	server := g.NFSServer()
 	export := server.Export("a")
-	p := newNFSTenant(g, export, "a", "vers=4.1",
-		"exec >/data/f; for i in 1 2 3 4; do echo $i >/data/$i; exec 3>>/data/$i; done; echo x; exec sleep 9999")
-	server.Slow(1500 * time.Millisecond)
-	p.Kill()
+	p := newNFSTenant(g, export, "a", "vers=3,wsize=16384", "")
+	server.Throttle()
+	p.container = p.Container(p.point, "exec dd if=/dev/zero of=/data/f bs=1M count=8 conv=fsync")
+	p.container.WaitBlocked()
+	p.killInVain()
 	var report teardownReport
 	g.Unmoor("unmount", "--yes", "--allow", "lossy", "-o", "json", p.Dir).Decode(t, &report)
 	g.Until(time.Minute, "the pod to exit", p.Empty)
-	if got := g.ReadFile(export.Dir + "/a/f"); got != "x\n" || len(report.Forced) > 0 {
-		t.Errorf("the server has %q, and the report is %+v", got, report)
+	if size := g.Must("stat -c %s " + export.Dir + "/a/f"); size != strconv.Itoa(8<<20) || len(report.Forced) > 0 {
+		t.Errorf("the server has %s bytes, and the report is %+v", size, report)
 	}
 }
 
