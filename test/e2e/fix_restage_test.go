@@ -34,6 +34,7 @@ func fixRestages(t *testing.T) {
 	}
 	group.Wait()
 	t.Run("orphans", func(t *testing.T) { releasesOrphanedDisks(t, cluster) })
+	t.Run("by the controller", func(t *testing.T) { controllerRestages(t, cluster) })
 }
 
 // pinned deploys an app whose replacements can go nowhere but back to the node with the broken mount.
@@ -110,6 +111,7 @@ func restagesXFSAfterAKill(t *testing.T, cluster *lab.Cluster) {
 		}
 	})
 	m.kubectl("cordon", lab.NodeB)
+	defer m.kubectl("uncordon", lab.NodeB)
 	checkLedger := m.writeLedger()
 	must(t, m.InterruptDisk(t.Context()))
 	must(t, m.ResumeDisk(t.Context()))
@@ -152,4 +154,17 @@ func restagesDeadFUSE(t *testing.T, cluster *lab.Cluster) {
 	if marker := m.kubectl("exec", "daemonset/each", "--", "cat", "/data/marker"); marker != m.Volume.Handle {
 		t.Errorf("the DaemonSet's pod reads %q", marker)
 	}
+}
+
+// The agent finds the dead staging mount. The controller, with the chart's RBAC and admission policy, repairs it.
+func controllerRestages(t *testing.T, cluster *lab.Cluster) {
+	m := pinned(t, cluster, lab.NodeB, lab.VolumeOptions{SharedFUSE: true, StatFirst: true},
+		func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(2)) })
+	m.kubectl("rollout", "status", theDeployment, "--timeout=3m")
+	must(t, m.Home().KillFUSE(t.Context(), m.Volume))
+
+	chart := newInstallation(t, cluster)
+	chart.upgrade("--set", "heal.allow={safe,disruptive}")
+	chart.await(m.Namespace, "dead-mount", "Repaired", true)
+	m.wantRestaged()
 }
