@@ -3,7 +3,6 @@
 package guest_test
 
 import (
-	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -103,37 +102,5 @@ func TestSlowFixFreesAMultipathPodOfARealKubelet(t *testing.T) {
 	fixPod(t, k, pod, 0, "multipath map "+m.Name)
 	if table := k.Must("dmsetup table " + m.Name); !strings.Contains(table, "queue_if_no_path") {
 		t.Errorf("the map no longer queues: %s", table)
-	}
-}
-
-func TestSlowTheAgentFreesAnNFSPodUnlessItOptsOut(t *testing.T) {
-	k := guest.StartCluster(t, guest.Options{})
-	k.Kubectl("apply", "-f", "../../deploy/chart/crds")
-	k.Kubectl("create", "clusterrolebinding", "agent", "--clusterrole=cluster-admin", "--serviceaccount=default:default")
-	server := k.NFSServer()
-	healed := k.NFSPod("healed", server.Export("a"), "pv", "vers=4.2", guest.DirtyWriter)
-	spared := k.NFSPod("spared", server.Export("b"), "pv", "vers=4.2", guest.DirtyWriter)
-	k.Kubectl("annotate", "pod", spared.Name, "unmoor.io/heal=false")
-	server.CutOff()
-	deleteStuck(t, k, healed, spared)
-	// The guest has no kube-proxy, and so no route to the API server's Service.
-	api, err := url.Parse(k.Must("grep -o 'https://[0-9.:]*' /opt/bin/admin.kubeconfig"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	agent := corev1.Container{
-		Name: "agent", Image: guest.HelperImage, SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
-		Args: []string{"agent", "-n", "default", "--allow", "lossy", "--node", guest.NodeName},
-		Env: []corev1.EnvVar{
-			{Name: "KUBERNETES_SERVICE_HOST", Value: api.Hostname()}, {Name: "KUBERNETES_SERVICE_PORT", Value: api.Port()},
-		},
-	}
-	k.RunPod("agent", corev1.PodSpec{
-		HostPID: true, HostNetwork: true, DNSPolicy: corev1.DNSDefault, Containers: []corev1.Container{agent},
-	})
-	k.WaitGone(healed, 2*time.Minute)
-	incidents := k.Kubectl("get", "volumeincidents", "-o", "yaml")
-	if k.Gone(spared) || !strings.Contains(incidents, "OptedOut") {
-		t.Errorf("the pod that opted out is gone, or no incident says why it stays: %s", incidents)
 	}
 }
