@@ -33,6 +33,7 @@ func TestAlone(t *testing.T) {
 		run  func(*testing.T)
 	}{
 		{"operator", operatorHeals},
+		{"slow-cloud", fixWaitsForASlowCloud},
 		{"failover", fixFailsOver},
 		{"outages", fixFreesWhatAnOutageLeft},
 		{"attachments", fixFreesAttachments},
