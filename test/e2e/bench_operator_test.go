@@ -21,9 +21,20 @@ import (
 var optedOut = scenario.Options{Deployment: func(d *appsv1.Deployment) { d.Annotations = map[string]string{"unmoor.io/heal": "false"} }}
 
 func reportHealing(b *testing.B, unaided, byHand time.Duration) {
+	if max(unaided, byHand) >= *benchCap {
+		b.Fatal("the workload did not come back")
+	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(unaided.Seconds(), "s-unaided")
 	b.ReportMetric(byHand.Seconds(), "s-by-hand")
+}
+
+// loseNode starts a StatefulSet on the node, and cuts the node's power.
+func loseNode(b *testing.B, cluster *lab.Cluster, name string) *stuckMount {
+	apps, err := scenario.Residents(b.Context(), cluster, name, scenario.WritingStatefulSet)
+	must(b, err)
+	must(b, cluster.Node(name).PowerOff(b.Context()))
+	return &stuckMount{user: admin(b, cluster), App: apps[0], cluster: cluster}
 }
 
 // BenchmarkHealing times the way from each fault to a Ready pod, with the chart's own timings.
@@ -39,7 +50,7 @@ func BenchmarkHealing(b *testing.B) {
 		for side, app := range twins {
 			m := &stuckMount{user: admin(b, cluster), App: app, cluster: cluster}
 			group.Go(func() {
-				took[side] = downtime(b, app, false, func() {
+				took[side] = downtime(m, func() {
 					if fault(m); side == 1 {
 						byHand(m)
 					}
@@ -67,12 +78,12 @@ func BenchmarkHealing(b *testing.B) {
 	b.Run("power-loss", func(b *testing.B) {
 		// The worst case: the leader goes with the node.
 		name := i.leader().Spec.NodeName
-		unaided := downtime(b, loseNode(b, cluster, name).App, false, func() {})
+		unaided := downtime(loseNode(b, cluster, name), func() {})
 		must(b, cluster.Node(name).PowerOn(b.Context()))
 		i.await(operatorNamespace, "node-still-fenced", "Repaired", true)
 		i.helm.run("uninstall", "unmoor")
 		m := loseNode(b, cluster, name)
-		reportHealing(b, unaided, downtime(b, m.App, false, func() { failOverByHand(m) }))
+		reportHealing(b, unaided, downtime(m, func() { failOverByHand(m) }))
 	})
 }
 

@@ -4,186 +4,236 @@ package e2e
 
 import (
 	"context"
-	"errors"
+	"flag"
 	"fmt"
-	"os"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
-	"github.com/unmoor/unmoor/internal/sys/kubelet"
 	"github.com/unmoor/unmoor/test/lab"
 	"github.com/unmoor/unmoor/test/lab/scenario"
 )
 
-// A duel is one stuck state, and the commands by which someone who knows all about it would free it.
+var (
+	benchRows    = flag.String("rows", "", "BenchmarkRepair runs the rows that match this, such as dangling/slow")
+	benchAge     = flag.Duration("age", 5*time.Minute, "how old an incident is when its repair begins")
+	benchSamples = flag.Int("samples", 3, "how many incidents each figure is the median of")
+	benchCap     = flag.Duration("cap", 5*time.Minute, "how long a workload may take to come back")
+)
+
+// spacing is the time between two incidents of one cluster, so that repairs overlap only while they wait.
+const spacing = 7 * time.Second
+
+// A duel is an incident, and the ways in which an expert would end it.
 type duel struct {
+	incident
+	byHand []method
+	// apart is true if it silences a node or hangs a mount, which would slow any repair that inspects every node.
+	apart bool
+	// within is the target of a repair that needs nothing of the cloud, if it has one.
+	within time.Duration
+	// halves is true if, on the instant cloud, fix is to take less than half as long as the expert.
+	halves bool
+}
+
+type method struct {
 	name string
-	// Either play brings it about, or the named scenario does.
-	play     scenario.Func
-	scenario string
-	flags    []string
-	byHand   func(*stuckMount)
+	run  commands
 }
 
+func oneWay(all ...commands) []method { return []method{{"by hand", inTurn(all...)}} }
+
+// The slowest come first, so that the run does not end with a wait for one of them.
 var duels = []duel{
-	{name: "rollout", play: scenario.RolloutDeadlock, flags: []string{"--allow", "disruptive"}, byHand: retireByHand},
-	{name: "hung-fuse", play: scenario.HungStatefulSet, flags: []string{"--allow", "lossy"}, byHand: abortByHand},
-	{name: "hung-fuse-blocked", play: scenario.BlockedDeployment, flags: []string{"--allow", "lossy"}, byHand: abortByHand},
-	{name: "dead-fuse", play: scenario.DeadStatefulSet, byHand: func(m *stuckMount) { m.onHome("umount", "--no-canonicalize", m.firstMounts()[0]) }},
+	{incident: danglingIncident, halves: true, byHand: []method{
+		{"annotating", inTurn(detachByHand, annotateByHand)},
+		{"scaling to 0", inTurn(detachByHand, rescaleByHand((*scenario.App).Home))},
+	}},
+	{incident: absentIncident, byHand: []method{
+		{"deleting the VolumeAttachment", deleteAttachmentByHand((*scenario.App).Away)},
+		{"scaling to 0", rescaleByHand((*scenario.App).Away)},
+	}},
+	{incident: rolloutIncident, byHand: oneWay(retireByHand)},
+	{incident: deletedIncident, apart: true, byHand: oneWay(deleteAttachmentByHand((*scenario.App).Home))},
 	{
-		name: "dead-fuse-running", play: scenario.DeadUnderDeployment, flags: []string{"--allow", "disruptive"},
-		byHand: func(m *stuckMount) { m.kubectl("delete", "pod", m.First.Name, "--wait=false") },
+		incident: goneIncident, apart: true,
+		byHand: oneWay(deleteAttachmentByHand((*scenario.App).Home), removeFinalizerByHand),
 	},
-	{name: "record-lost", play: scenario.RecordLostStatefulSet, byHand: func(m *stuckMount) {
-		record := fmt.Sprintf(`{"driverName":%q,"volumeHandle":%q,"specVolID":%q}`, m.Volume.Driver, m.Volume.Handle, m.Volume.Name)
-		must(m.t, os.WriteFile(m.Home().DiskPath(m.volumeDir()+"/vol_data.json"), []byte(record), 0o644))
-	}},
-	{name: "dangling", scenario: "dangling-attach-ebs", flags: []string{"--stuck-after", "1s"}, byHand: releaseByHand},
-	{name: "absent", scenario: "stale-attach-ebs", flags: []string{"--stuck-after", "1s"}, byHand: func(m *stuckMount) {
-		m.kubectl("delete", "volumeattachment", kubelet.AttachmentName(m.Volume.Handle, m.Volume.Driver, m.Away().Name))
-	}},
-	{name: "orphan", scenario: "orphan", byHand: func(m *stuckMount) { m.onHome("mv", m.volumeDir()+"/mount/stray", "/var/lib/stray") }},
+	{incident: failoverIncident, apart: true, byHand: oneWay(failOverByHand)},
+	{incident: incident{name: "orphan", play: orphans, inspects: true}, apart: true, byHand: oneWay(moveStrayByHand)},
+	{
+		incident: incident{name: "hung-fuse", play: onNodeB(scenario.HungStatefulSet), allow: "lossy", inspects: true},
+		apart:    true, within: 18 * time.Second, byHand: oneWay(abortByHand, forceByHand),
+	},
+	{
+		incident: incident{
+			name: "hung-fuse-blocked", play: onNodeB(scenario.BlockedDeployment), allow: "lossy", inspects: true,
+		},
+		apart: true, within: 18 * time.Second, byHand: oneWay(abortByHand, forceByHand),
+	},
+	{
+		incident: incident{name: "dead-fuse", play: playing(scenario.DeadStatefulSet), inspects: true},
+		byHand:   oneWay(unmountByHand, forceByHand),
+	},
+	{
+		incident: incident{
+			name: "dead-fuse-running", play: playing(scenario.DeadUnderDeployment), allow: "disruptive", inspects: true,
+		},
+		byHand: oneWay(deleteByHand),
+	},
+	{
+		incident: incident{name: "record-lost", play: playing(scenario.RecordLostStatefulSet), inspects: true},
+		byHand:   oneWay(writeRecordByHand),
+	},
 }
 
-func (m *stuckMount) onHome(name string, args ...string) {
-	_, err := m.Home().Run(m.t.Context(), name, args...)
-	must(m.t, err)
+// onNodeB keeps hung mounts away from node-a, where the pods of added nodes are replaced.
+func onNodeB(play scenario.Func) stager { return playing(scenario.Pinned(play, lab.NodeB)) }
+
+func orphans(t testing.TB, cluster *lab.Cluster, volume lab.VolumeOptions) *scenario.App {
+	s, err := scenario.Named("orphan")
+	must(t, err)
+	node, err := cluster.AddNode(t.Context())
+	must(t, err)
+	archive, err := buildImage()
+	must(t, err)
+	must(t, node.ImportImage(t.Context(), archive))
+	return playing(s.On(node))(t, cluster, volume)
 }
 
-func retireByHand(m *stuckMount) {
-	m.kubectl("scale", "replicaset", m.First.OwnerReferences[0].Name, "--replicas=0")
+// A benchRow is a duel on one cloud.
+type benchRow struct {
+	duel
+	cloud      string
+	habits     lab.Habits
+	fix, stock *side
+	rivals     []*side
 }
 
-func abortByHand(m *stuckMount) {
-	mounts, err := m.Home().PodMounts(m.Volume)
-	must(m.t, err)
-	m.onHome("sh", "-c", fmt.Sprintf("echo 1 > /sys/fs/fuse/connections/%d/abort", mounts[0].Minor))
+// A side is one way to end a row's incidents, and how long that took.
+type side struct {
+	method
+	row *benchRow
+
+	mu    sync.Mutex
+	times []time.Duration
 }
 
-func releaseByHand(m *stuckMount) {
-	name := func(node *lab.Node) string {
-		return "volumeattachment/" + kubelet.AttachmentName(m.Volume.Handle, m.Volume.Driver, node.Name)
+func (r *benchRow) String() string { return r.name + "/" + r.cloud }
+
+func fixWithinTheCap(m *stuckMount) {
+	p := m.start(m.command("fix")...)
+	defer time.AfterFunc(*benchCap, func() { _ = p.cmd.Process.Kill() }).Stop() // it may just have ended
+	p.exits(0)
+}
+
+func newRow(d duel, cloud string, habits lab.Habits) *benchRow {
+	r := &benchRow{duel: d, cloud: cloud, habits: habits}
+	r.fix = &side{row: r, method: method{"fix", fixWithinTheCap}}
+	r.stock = &side{row: r, method: method{"stock Kubernetes", func(*stuckMount) {}}}
+	for _, byHand := range d.byHand {
+		r.rivals = append(r.rivals, &side{row: r, method: byHand})
 	}
-	m.kubectl("create", "--validate=false", "-f", manifest(m.t, fmt.Sprintf(
-		"{apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, metadata: {name: %s}, spec: {attacher: %s, nodeName: %s, source: {persistentVolumeName: %s}}}",
-		strings.TrimPrefix(name(m.Away()), "volumeattachment/"), m.Volume.Driver, m.Away().Name, m.Volume.Name)))
-	m.kubectl("wait", "--for=jsonpath={.status.attached}=true", name(m.Away()))
-	m.kubectl("delete", name(m.Away()))
-	m.kubectl("annotate", name(m.Home()), "retried=now")
+	return r
 }
 
-// downtime runs the repair, and returns the time from its start until a new pod is
-// Ready. If the first pod serves at the start, it counts from when that is told to stop.
-func downtime(t testing.TB, app *scenario.App, serving bool, repair func()) time.Duration {
-	began := time.Now()
-	var back time.Time
-	var group sync.WaitGroup
-	group.Go(func() {
-		ctx, cancel := context.WithTimeout(t.Context(), 6*time.Minute)
-		defer cancel()
-		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-			pods, _ := app.Pods(ctx) // the next look will do
-			if serving && slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.UID == app.First.UID && pod.DeletionTimestamp == nil }) {
-				began = time.Now()
-			}
-			if pod, err := app.ReadyPod(ctx); err == nil && pod.UID != app.First.UID {
-				back = time.Now()
-				return
+func chosenRows(b *testing.B) (rows []*benchRow) {
+	chosen, err := regexp.Compile(*benchRows)
+	must(b, err)
+	for _, d := range duels {
+		if d.operations > 0 {
+			rows = append(rows, newRow(d, "slow", slowCloud))
+		}
+		rows = append(rows, newRow(d, "instant", lab.Habits{}))
+	}
+	if rows = slices.DeleteFunc(rows, func(r *benchRow) bool { return !chosen.MatchString(r.String()) }); len(rows) == 0 {
+		b.Fatalf("no row matches %q", chosen)
+	}
+	return rows
+}
+
+// schedule returns a side for each incident. Stock Kubernetes gets one for each row, and goes first as it takes longest.
+// A side's samples are a round apart, so that a passing event such as the attacher's resync meets only one.
+func schedule(rows []*benchRow) (order []*side) {
+	for _, r := range rows {
+		order = append(order, r.stock)
+	}
+	for round := range *benchSamples {
+		for _, r := range rows {
+			sides := append([]*side{r.fix}, r.rivals...)
+			for i := range sides {
+				order = append(order, sides[(i+round)%len(sides)])
 			}
 		}
-	})
-	repair()
-	if group.Wait(); back.IsZero() {
-		must(t, errors.New("the workload did not come back"))
 	}
-	must(t, app.CheckMarker(t.Context()))
-	return back.Sub(began)
+	return order
 }
 
-func reportDuel(b *testing.B, ours, theirs, command time.Duration) {
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(ours.Seconds(), "s-down")
-	b.ReportMetric(theirs.Seconds(), "s-down-by-hand")
-	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "ratio")
-	b.ReportMetric(command.Seconds(), "s-command")
-}
-
-// twins brings a duel's state about twice at the same moment, so that the kubelet's back-offs are in step.
-func twins(b *testing.B, cluster *lab.Cluster, d duel) (apps [2]*scenario.App) {
-	if d.scenario != "" {
-		return [2]*scenario.App(throughOutage(b, cluster, d.scenario, d.scenario))
-	}
+// BenchmarkRepair lets many incidents age side by side, and ends each at the same age. Run it with -benchtime 1x.
+func BenchmarkRepair(b *testing.B) {
+	rows := chosenRows(b)
 	var group sync.WaitGroup
-	for i := range apps {
-		group.Go(func() { apps[i] = stage(b, cluster, d.play, scenario.Options{}) })
+	for _, apart := range []bool{false, true} {
+		own := slices.DeleteFunc(slices.Clone(rows), func(r *benchRow) bool { return r.apart != apart })
+		if len(own) == 0 {
+			continue
+		}
+		cluster := privateCluster(b)
+		unmoorImage(b, cluster)
+		for turn, s := range schedule(own) {
+			group.Go(func() {
+				time.Sleep(time.Duration(turn) * spacing)
+				s.sample(b, cluster)
+			})
+		}
 	}
 	group.Wait()
-	return apps
+	b.ReportMetric(0, "ns/op")
+	fmt.Print("\n", table(rows))
 }
 
-// BenchmarkRepair frees one twin with fix and the other by hand, starting together. Run it with -benchtime 1x.
-func BenchmarkRepair(b *testing.B) {
-	cluster := privateCluster(b)
-	unmoorImage(b, cluster)
-	for _, d := range duels {
-		b.Run(d.name, func(b *testing.B) {
-			apps := twins(b, cluster, d)
-			ours, theirs := newStuckMount(b, cluster, apps[0], "pvc/app"), newStuckMount(b, cluster, apps[1], "")
-			serving := d.name == "rollout"
-			if serving {
-				ours.reach = nil
-			}
-			ours.awaitOverdue()
-			theirs.awaitOverdue()
-			var byHand, command time.Duration
-			var group sync.WaitGroup
-			group.Go(func() { byHand = downtime(b, theirs.App, serving, func() { d.byHand(theirs) }) })
-			byFix := downtime(b, ours.App, serving, func() { command = timed(func() { ours.fix(0, append(d.flags, "--yes")...) }) })
-			group.Wait()
-			reportDuel(b, byFix, byHand, command)
-		})
+func (s *side) sample(b *testing.B, cluster *lab.Cluster) {
+	m := s.row.stage(b, cluster, anEBSDisk, s.row.habits)
+	time.Sleep(*benchAge)
+	if pod, err := m.ReadyPod(b.Context()); err == nil && pod.UID != m.First.UID {
+		b.Fatalf("%s cleared before its repair", s.row)
+	}
+	took := downtime(m, func() { s.run(m) })
+	fmt.Printf("sample: %s, %s: %s (namespace %s)\n", s.row, s.name, seconds(took), m.Namespace)
+	s.mu.Lock()
+	s.times = append(s.times, took)
+	s.mu.Unlock()
+
+	// What has been measured must not load the rest.
+	m.kubectl("delete", "deployments,statefulsets", "--all", "--wait=false")
+	if home := m.Home(); !slices.Contains(cluster.Nodes, home) && home.On() {
+		must(b, home.PowerOff(b.Context()))
 	}
 }
 
-func timed(do func()) time.Duration {
+// downtime runs the repair, and returns the time from its start until a new pod is Ready, or the cap if none is by then.
+func downtime(m *stuckMount, repair func()) time.Duration {
+	ctx, cancel := context.WithTimeout(m.t.Context(), *benchCap)
+	defer cancel()
 	began := time.Now()
-	do()
-	return time.Since(began)
-}
-
-// loseNode starts a StatefulSet on the node, and cuts the node's power.
-func loseNode(b *testing.B, cluster *lab.Cluster, name string) *stuckMount {
-	apps, err := scenario.Residents(b.Context(), cluster, name, scenario.WritingStatefulSet)
-	must(b, err)
-	must(b, cluster.Node(name).PowerOff(b.Context()))
-	return &stuckMount{user: admin(b, cluster), App: apps[0], cluster: cluster, target: "statefulset/app"}
-}
-
-func failOverByHand(m *stuckMount) {
-	m.kubectl("taint", "node", m.Home().Name, "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute")
-	m.kubectl("delete", "pod", m.First.Name, "--force", "--grace-period=0", "--wait=false")
-}
-
-// BenchmarkFailover gives each side a cluster of its own, since a taint is for a whole node.
-func BenchmarkFailover(b *testing.B) {
-	for name, silence := range map[string]time.Duration{"at-once": 0, "after-20s": 20 * time.Second} {
-		var byHand time.Duration
-		b.Run(name+"/by-hand", func(b *testing.B) {
-			m := loseNode(b, privateCluster(b), lab.NodeA)
-			time.Sleep(silence)
-			byHand = downtime(b, m.App, false, func() { failOverByHand(m) })
-		})
-		b.Run(name+"/fix", func(b *testing.B) {
-			m := loseNode(b, privateCluster(b), lab.NodeA)
-			time.Sleep(silence)
-			var command time.Duration
-			byFix := downtime(b, m.App, false, func() { command = timed(func() { m.fix(0, "--fenced", lab.NodeA, "--yes") }) })
-			reportDuel(b, byFix, byHand, command)
-		})
+	var repairing sync.WaitGroup
+	repairing.Go(repair)
+	pods := cache.NewListWatchFromClient(m.cluster.Client.CoreV1().RESTClient(), "pods", m.Namespace, fields.Everything())
+	_, err := watchtools.UntilWithSync(ctx, pods, &corev1.Pod{}, nil, func(event watch.Event) (bool, error) {
+		return m.IsSuccessor(event.Object.(*corev1.Pod)), nil
+	})
+	took := time.Since(began)
+	if repairing.Wait(); err != nil {
+		return *benchCap
 	}
+	must(m.t, m.CheckMarker(m.t.Context()))
+	return took
 }

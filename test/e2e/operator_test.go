@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -63,7 +64,9 @@ func operatorHeals(t *testing.T) {
 		{"a new leader lets a migration run, and rolls back once it fails", all.survivesItsLeader},
 		{"it fails over only a node that is off, and leaves nothing", all.failsOverAndLeaves},
 	} {
-		t.Logf("%s, after %s", stage.name, timed(stage.run))
+		began := time.Now()
+		stage.run()
+		t.Logf("%s, after %s", stage.name, time.Since(began))
 	}
 }
 
