@@ -34,6 +34,7 @@ basis:
         - pkg/azuredisk/azure_controller_common.go
         - pkg/azuredisk/azuredisk_option.go
         - deploy
+  run: A test driver with its name and LUNs, which takes a held disk, on a real kubelet
   unverified:
     - Which VMs outside the cluster it can take a disk from.
     - The errors about a blob's lease are Azure's own, and are not in the driver's source.
