@@ -155,6 +155,7 @@ func TestARefusedRepairBacksOff(t *testing.T) {
 			reconcileOnce(t.Context(), t, c, deploymentScope)
 			time.Sleep(10 * time.Second)
 		}
+		tries = slices.Compact(tries) // a try has a probe pod for each revision
 		if want := []time.Duration{0, 10 * time.Second, 30 * time.Second, 70 * time.Second}; !slices.Equal(tries, want) {
 			t.Errorf("it was tried after %v, want %v", tries, want)
 		}
