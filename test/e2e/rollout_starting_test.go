@@ -133,7 +133,7 @@ func TestFixWaitsForADiskThatIsStillAttaching(t *testing.T) {
 		}
 		return nil
 	}))
-	d.timesOut(d.fix("--timeout", "1s"), "not rolled back: the cloud is working to attach")
+	d.timesOut(d.fix("--timeout", "1s"), "to attach PV")
 	finish()
 	d.run(0, d.fix()...)
 	d.serves("v2")

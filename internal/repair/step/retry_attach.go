@@ -8,14 +8,19 @@ import (
 )
 
 // RetryAttach cuts the attacher's back-off on a VolumeAttachment short.
-type RetryAttach struct{ PV, VolumeAttachment finding.Object }
+type RetryAttach struct {
+	PV, VolumeAttachment finding.Object
+	// TakesDisk is true if the driver may take the disk from another machine. Only then is any node inspected again.
+	TakesDisk bool
+}
 
 // Spec implements [Step].
 func (s RetryAttach) Spec() Spec {
 	return Spec{
 		Action: "retry-attach", Risk: finding.Safe, Repairs: []Repair{DanglingDisk},
 		Target: finding.Target{Volume: s.PV, Attachment: s.VolumeAttachment}, RBAC: onVolumeAttachments("get", "patch"),
-		Lock: Lock{Object: s.PV.Ref}, Guard: Guard{Subject: s.PV.Ref, VolumeAttachment: s.VolumeAttachment.Name},
+		Lock:     Lock{Object: s.PV.Ref},
+		Guard:    Guard{Subject: s.PV.Ref, VolumeAttachment: s.VolumeAttachment.Name, APIOnly: !s.TakesDisk},
 		Progress: "having the attacher try again at once", Event: "AttachRetried",
 	}
 }

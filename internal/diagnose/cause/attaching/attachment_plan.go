@@ -146,8 +146,11 @@ func noHostHas(s *check.Pass, pv *snapshot.PV) bool {
 func retryAttaches(s *check.Pass, chain trace.Chain) (plan finding.Plan) {
 	for _, a := range s.AttachmentsOf(chain.Name) {
 		if !a.Adopted && !a.Attached {
-			plan = append(plan, step.New(step.RetryAttach{PV: trace.ObjectOf(&chain.PV.Meta), VolumeAttachment: trace.ObjectOf(&a.Meta)}, finding.Step{
-				TakesDisk: takesDisk(chain.PV) != "",
+			retry := step.RetryAttach{
+				PV: trace.ObjectOf(&chain.PV.Meta), VolumeAttachment: trace.ObjectOf(&a.Meta), TakesDisk: takesDisk(chain.PV) != "",
+			}
+			plan = append(plan, step.New(retry, finding.Step{
+				TakesDisk: retry.TakesDisk,
 				Summary:   fmt.Sprintf("Have the attach to %s tried again at once.", a.Node),
 				ByHand:    finding.Kubectl("annotate", "--overwrite", a.Arg(), "retried=now"),
 			}))
