@@ -25,6 +25,7 @@ const (
 	notItsIncident = "only the incidents of its own node"
 	notItsEvent    = "name unmoor as their source"
 	notItsTaint    = "but its own taint"
+	notItsEntry    = "but its own entries in volumesAttached"
 	notItsHelper   = "no pod but unmoor's helper"
 
 	agentsNode = "here"
@@ -67,6 +68,21 @@ func taintWrites(ownTaintRefusal string) []write {
 		patchNode("plain", "add", "/metadata/annotations", `{"a": "b"}`, notItsTaint),
 		patchNode("plain", "add", "/metadata/finalizers", `["a.test/b"]`, notItsTaint),
 		patchNode("plain", "add", "/metadata/ownerReferences", `[{"apiVersion": "v1", "kind": "Node", "name": "gone", "uid": "1"}]`, notItsTaint),
+	}
+}
+
+func statusWrites() []write {
+	const entry = `{"name": "kubernetes.io/csi/d^new", "devicePath": %q}`
+	return []write{
+		patchNode("listing/status", "add", "/status/volumesAttached/-", fmt.Sprintf(entry, "unmoor.io/reported"), ""),
+		patchNode("plain/status", "add", "/status/volumesAttached", "["+fmt.Sprintf(entry, "unmoor.io/reported")+"]", ""),
+		patchNode("listing/status", "remove", "/status/volumesAttached/1", "null", ""),
+		patchNode("listing/status", "add", "/status/volumesAttached/-", fmt.Sprintf(entry, ""), notItsEntry),
+		patchNode("listing/status", "remove", "/status/volumesAttached/0", "null", notItsEntry),
+		patchNode("listing/status", "remove", "/status/volumesInUse", "null", notItsEntry),
+		patchNode("listing/status", "add", "/status/addresses", `[{"type": "InternalIP", "address": "10.0.0.1"}]`, notItsEntry),
+		patchNode("listing/status", "add", "/metadata/labels", `{"a": "b"}`, notItsEntry),
+		patchNode("listing/status", "add", "/metadata/annotations", `{"a": "b"}`, notItsEntry),
 	}
 }
 
@@ -157,6 +173,8 @@ func chartNarrowsItsAccounts(t *testing.T) {
 		nodeWith("plain", "{key: other, value: unmoor, effect: NoSchedule}"),
 		nodeWith("ours", outOfService("unmoor")),
 		nodeWith("theirs", outOfService("nodeshutdown")),
+		`{apiVersion: v1, kind: Node, metadata: {name: listing}, status: {volumesInUse: [a],
+ volumesAttached: [{name: a, devicePath: ""}, {name: b, devicePath: unmoor.io/reported}]}}`,
 		incidentOf("controllers", "controller", "Node", agentsNode),
 		incidentOf("anothers", "agent", "Node", "another"),
 		"{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: theirs, namespace: default}}",
@@ -178,6 +196,6 @@ func chartNarrowsItsAccounts(t *testing.T) {
 			return failures
 		}))
 	}
-	check("heal.allow={safe}", taintWrites(notItsTaint), lockWrites(), reportWrites(), helperWrites())
+	check("heal.allow={safe}", taintWrites(notItsTaint), statusWrites(), lockWrites(), reportWrites(), helperWrites())
 	check("heal.allow={disruptive},fence.url=https://fence.test,fence.caBundle=any", taintWrites(""))
 }

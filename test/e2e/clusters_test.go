@@ -37,6 +37,7 @@ func TestAlone(t *testing.T) {
 		{"failover", fixFailsOver},
 		{"outages", fixFreesWhatAnOutageLeft},
 		{"attachments", fixFreesAttachments},
+		{"back-offs", fixCutsBackOffsShort},
 		{"restage", fixRestages},
 		{"diagnosis-of-power-loss", inPrivateWard(kubeletStopAndPowerLoss)},
 		{"diagnosis-of-reboot", inPrivateWard(rebootAndDriverLoss)},
