@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"sync"
@@ -129,8 +130,21 @@ type side struct {
 
 func (r *benchRow) String() string { return r.name + "/" + r.cloud }
 
+// stamped puts the time before each progress message, so that the log shows where a repair's time went.
+type stamped struct {
+	to    io.Writer
+	since time.Time
+}
+
+func (s stamped) Write(p []byte) (int, error) {
+	_, err := fmt.Fprintf(s.to, "%5.1f %s", time.Since(s.since).Seconds(), p)
+	return len(p), err
+}
+
 func fixWithinTheCap(m *stuckMount) {
-	p := m.start(m.command("fix")...)
+	p := m.prepare(m.command("fix")...)
+	p.cmd.Stderr = stamped{&p.stderr, time.Now()}
+	must(m.t, p.cmd.Start())
 	defer time.AfterFunc(*benchCap, func() { _ = p.cmd.Process.Kill() }).Stop() // it may just have ended
 	p.exits(0)
 }
