@@ -132,7 +132,9 @@ func TestProbeFindsRcloneHungOnItsServer(t *testing.T) {
 			return got[0]
 		}
 
-		for _, script := range []string{"cat v/big", "echo x >v/closed", "head -c 100M /dev/zero >v/written"} {
+		// Small writes would take long to fill the socket on a busy machine.
+		const write = "dd if=/dev/zero of=v/written bs=1M count=100"
+		for _, script := range []string{"cat v/big", "echo x >v/closed", write} {
 			if got := examine(); got.Health != mount.Healthy {
 				b.Errorf("before %q: got %+v", script, got)
 			}
