@@ -27,11 +27,9 @@ var (
 	benchRows    = flag.String("rows", "", "BenchmarkRepair runs the rows that match this, such as dangling/slow")
 	benchAge     = flag.Duration("age", 5*time.Minute, "how old an incident is when its repair begins")
 	benchSamples = flag.Int("samples", 3, "how many incidents each figure is the median of")
+	benchSpacing = flag.Duration("spacing", 7*time.Second, "the time between two incidents of one cluster")
 	benchCap     = flag.Duration("cap", 5*time.Minute, "how long a workload may take to come back")
 )
-
-// spacing is the time between two incidents of one cluster, so that repairs overlap only while they wait.
-const spacing = 7 * time.Second
 
 // A duel is an incident, and the ways in which an expert would end it.
 type duel struct {
@@ -39,7 +37,7 @@ type duel struct {
 	byHand []method
 	// apart is true if it silences a node or hangs a mount, which would slow any repair that inspects every node.
 	apart bool
-	// within is the target of a repair that needs nothing of the cloud, if it has one.
+	// within is its own target on the instant cloud, if it has one.
 	within time.Duration
 	// halves is true if, on the instant cloud, fix is to take less than half as long as the expert.
 	halves bool
@@ -54,7 +52,7 @@ func oneWay(all ...commands) []method { return []method{{"by hand", inTurn(all..
 
 // The slowest come first, so that the run does not end with a wait for one of them.
 var duels = []duel{
-	{incident: danglingIncident, halves: true, byHand: []method{
+	{incident: danglingIncident, within: 25 * time.Second, halves: true, byHand: []method{
 		{"annotating", inTurn(detachByHand, annotateByHand)},
 		{"scaling to 0", inTurn(detachByHand, rescaleByHand((*scenario.App).Home))},
 	}},
@@ -204,7 +202,7 @@ func BenchmarkRepair(b *testing.B) {
 		unmoorImage(b, cluster)
 		for turn, s := range schedule(own) {
 			group.Go(func() {
-				time.Sleep(time.Duration(turn) * spacing)
+				time.Sleep(time.Duration(turn) * *benchSpacing)
 				s.sample(b, cluster)
 			})
 		}

@@ -52,7 +52,7 @@ func (r *benchRow) targets() (verdicts []string) {
 	}
 	limit := r.within
 	if r.operations > 0 {
-		limit = r.unavoidable() + allowance
+		limit = max(limit, r.unavoidable()+allowance)
 	}
 	if limit > 0 {
 		judge(fmt.Sprintf("%.0f s", limit.Seconds()), limit)
