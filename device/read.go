@@ -33,11 +33,25 @@ type listing struct {
 	partial bool
 }
 
-func (t tree) survey() (*Machine, error) {
-	list, err := withWatchdog(t.listBlocks)
+// survey reads the disks that list gives. It starts again if one comes or goes meanwhile, since a disk that is
+// unplugged while it is read would leave every other disk's absence in doubt.
+func (t tree) survey(list func() (listing, error)) (*Machine, error) {
+	const tries = 3
+	before, err := withWatchdog(list)
 	if err != nil {
 		return nil, fmt.Errorf("list the disks in %s: %w", t.onHost("/sys"), err)
 	}
+	for try := 1; ; try++ {
+		m := t.readListed(before)
+		after, err := withWatchdog(list)
+		if err != nil || try == tries || slices.Equal(before.dirs, after.dirs) {
+			return m, nil
+		}
+		before = after
+	}
+}
+
+func (t tree) readListed(list listing) *Machine {
 	shapes, disks := make([]shape, len(list.dirs)), make([]Disk, len(list.dirs))
 	var group errgroup.Group
 	group.SetLimit(readers)
@@ -57,6 +71,7 @@ func (t tree) survey() (*Machine, error) {
 		m.Unseen = append(m.Unseen, "disks other than SCSI ones: there is no /sys/block")
 	}
 	m.assemble(shapes, disks)
+	var err error
 	if m.Links, err = withWatchdog(t.readLinks); err != nil {
 		m.Unseen = append(m.Unseen, "the links in /dev: "+reason(err))
 	}
@@ -64,7 +79,7 @@ func (t tree) survey() (*Machine, error) {
 	if m.Staged, err = withWatchdog(func() ([]Staging, error) { return t.readStaging(m) }); err != nil {
 		m.Unseen = append(m.Unseen, "the mount table: "+reason(err))
 	}
-	return m, nil
+	return m
 }
 
 // listBlocks returns the directory of each block device, from the best list that the tree has.

@@ -16,7 +16,7 @@ type surveyReport struct{ Machine *Machine }
 var surveyJob = worker.Job[tree, surveyReport]{Name: "disks", Work: func(t tree, send func(surveyReport)) error {
 	// Every step of a survey has a deadline of its own.
 	defer worker.KeepAlive(func() { send(surveyReport{}) }).Excuse()()
-	m, err := t.survey()
+	m, err := t.survey(t.listBlocks)
 	send(surveyReport{m})
 	return err
 }}

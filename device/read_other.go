@@ -16,7 +16,7 @@ func read(ctx context.Context, t tree) (*Machine, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return t.survey()
+	return t.survey(t.listBlocks)
 }
 
 func withWatchdog[T any](work func() (T, error)) (T, error) { return work() }
