@@ -62,13 +62,13 @@ bench: $(KUBE_SCORE)
 	UNMOOR_KUBE_SCORE=$(KUBE_SCORE) go test ./test/bench -run '^$$' -bench '$(or $(RUN),.)' -benchtime $(or $(TIMES),3)x -timeout 60m
 
 # Needs root, and a quiet machine. Times the repairs on the test cluster, beside the same by hand and stock Kubernetes.
-# RUN=regexp picks rows, and AGE, TIMES and CAP shorten a trial. A longer SPACING lightens the load.
+# RUN=regexp picks rows, and AGE, TIMES and CAP shorten a trial. SPACING is the time between incidents.
 # BENCH='Healing|IdleAgent' times the controller instead.
 bench-cluster: cluster-tools
 	mkdir -p bin
-	go test -C test/e2e -tags e2e -v -run '^$$' -bench '$(or $(BENCH),Repair)' -benchtime 1x -timeout 60m \
+	go test -C test/e2e -tags e2e -v -run '^$$' -bench '$(or $(BENCH),Repair)' -benchtime 1x -timeout 90m \
 		-rows '$(RUN)' -age $(or $(AGE),5m) -samples $(or $(TIMES),3) -cap $(or $(CAP),5m) \
-		-spacing $(or $(SPACING),7s) 2>&1 | \
+		-spacing $(or $(SPACING),15s) 2>&1 | \
 		tee bin/bench-cluster.log | grep -E '^(Benchmark|sample:|\||ok|FAIL|--- FAIL)'
 	@grep -q '^ok' bin/bench-cluster.log
 

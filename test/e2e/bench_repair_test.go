@@ -27,7 +27,7 @@ var (
 	benchRows    = flag.String("rows", "", "BenchmarkRepair runs the rows that match this, such as dangling/slow")
 	benchAge     = flag.Duration("age", 5*time.Minute, "how old an incident is when its repair begins")
 	benchSamples = flag.Int("samples", 3, "how many incidents each figure is the median of")
-	benchSpacing = flag.Duration("spacing", 7*time.Second, "the time between two incidents of one cluster")
+	benchSpacing = flag.Duration("spacing", 15*time.Second, "the time between two incidents of one cluster")
 	benchCap     = flag.Duration("cap", 5*time.Minute, "how long a workload may take to come back")
 )
 
