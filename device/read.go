@@ -37,17 +37,17 @@ type listing struct {
 // unplugged while it is read would leave every other disk's absence in doubt.
 func (t tree) survey(list func() (listing, error)) (*Machine, error) {
 	const tries = 3
-	before, err := withWatchdog(list)
-	if err != nil {
-		return nil, fmt.Errorf("list the disks in %s: %w", t.onHost("/sys"), err)
-	}
-	for try := 1; ; try++ {
-		m := t.readListed(before)
-		after, err := withWatchdog(list)
-		if err != nil || try == tries || slices.Equal(before.dirs, after.dirs) {
+	var m *Machine
+	var before listing
+	for done := 0; ; done++ {
+		now, err := withWatchdog(list)
+		if err != nil {
+			return nil, fmt.Errorf("list the disks in %s: %w", t.onHost("/sys"), err)
+		}
+		if done == tries || done > 0 && slices.Equal(before.dirs, now.dirs) {
 			return m, nil
 		}
-		before = after
+		m, before = t.readListed(now), now
 	}
 }
 
