@@ -163,6 +163,7 @@ func controllerRestages(t *testing.T, cluster *lab.Cluster) {
 	m.kubectl("rollout", "status", theDeployment, "--timeout=3m")
 	must(t, m.Home().KillFUSE(t.Context(), m.Volume))
 
+	m.kubectl("uncordon", lab.NodeA) // the orphans' outage leaves it cordoned, and each replica needs a node
 	chart := newInstallation(t, cluster)
 	chart.upgrade("--set", "heal.allow={safe,disruptive}")
 	chart.await(m.Namespace, "dead-mount", "Repaired", true)
