@@ -39,20 +39,29 @@ func TestAbortFreesAPodFromHungRclone(t *testing.T) {
 		writer := m.Start(exec.Command("sh", "-c", "echo; echo x >"+podMount+"/written"))
 		writer.JoinPod(gonePod)
 		pid := writer.PID
-		m.Eventually("the write waits", func() bool {
+		waits := func() bool {
 			before := procfs.ReadStatus(pid).Sleeps()
 			time.Sleep(500 * time.Millisecond)
 			return procfs.WaitChannel(pid) == "request_wait_answer" && procfs.ReadStatus(pid).Sleeps() == before
-		})
+		}
+		m.Eventually("the write waits", waits)
 		m.Must(unix.Kill(pid, unix.SIGKILL))
+		m.Eventually("the write waits again, after the signal has woken it", waits)
 
 		// The kubelet goes on measuring the volume, and is answered.
 		go func() {
 			for unix.Statfs(m.Path(podMount), new(unix.Statfs_t)) == nil {
-				time.Sleep(10 * time.Millisecond)
+				time.Sleep(100 * time.Millisecond)
 			}
 		}()
-		m.aborts(step)
+		// A statfs that is in flight as the watch begins is a caller that gets its answer, and earns a refusal.
+		m.Eventually("the connection is aborted", func() bool {
+			report, err := m.local.Do(m.Context(), step)
+			return err == nil && report.Changed
+		})
+		if !m.isDead(podMount) {
+			m.Error("the connection is alive")
+		}
 		writer.Kill() // it has ended, or this would not return
 	})
 }
