@@ -227,11 +227,18 @@ func TestScanFindsFilesystemsThatAnOutageStopped(t *testing.T) {
 	writes := func() string {
 		return s.Must("for f in /sys/block/sd?/stat; do read _ _ _ _ writes _ <$f; echo $writes; done")
 	}
-	before := writes()
-	s.expect("the disks are back", "read-only-remount ext4", "read-only-remount xfs")
-	if after := writes(); after != before {
-		t.Errorf("the disks' writes went from %q to %q", before, after)
+	// The kernel may write to a disk that has just returned. A scan that wrote would do so every time.
+	s.Run("sync")
+	var before, after string
+	for range 3 {
+		before = writes()
+		s.expect("the disks are back", "read-only-remount ext4", "read-only-remount xfs")
+		if after = writes(); after == before {
+			return
+		}
+		s.Sleep(time.Second)
 	}
+	t.Errorf("the disks' writes went from %q to %q", before, after)
 }
 
 func TestSlowScanTellsAnAbortedExt4FromItsLookAlikes(t *testing.T) {
