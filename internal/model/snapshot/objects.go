@@ -120,6 +120,8 @@ type PVC struct {
 	Expansion *Expansion
 	// Block is true of a raw block volume.
 	Block bool
+	// HasDataSource is true if its volume is to be filled from a snapshot, another PVC or a populator.
+	HasDataSource bool
 	// Health is what the driver's controller reports against the volume.
 	Health []HealthCondition
 }
@@ -178,6 +180,14 @@ type PV struct {
 	Reclaim string
 	// PVC is the PVC that it is or was bound to. It has no name if there is none.
 	PVC Ref
+	// PVCUID is empty while the PV is only reserved for that name.
+	PVCUID string
+	// Size is its capacity, as it is written.
+	Size string
+	// Block is true of a raw block volume.
+	Block bool
+	// Rescue is nil unless a rescue of it has begun, and not finished.
+	Rescue *Rescue
 	// Place is the volume's node affinity, as a label selector.
 	Place string
 	// Needs has the labels that its node affinity allows one value for. [NodeNameField] counts as one.

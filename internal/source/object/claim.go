@@ -18,6 +18,8 @@ type claim struct {
 		VolumeName       string               `json:"volumeName"`
 		VolumeMode       string               `json:"volumeMode"`
 		StorageClassName string               `json:"storageClassName"`
+		DataSource       *struct{}            `json:"dataSource"`
+		DataSourceRef    *struct{}            `json:"dataSourceRef"`
 		Resources        struct {
 			Requests ofStorage `json:"requests"`
 		} `json:"resources"`
@@ -56,18 +58,19 @@ func (c *claim) addTo(d *Decoder, meta snapshot.Meta) {
 	c.Status.Conditions.witness(d.into)
 	annotations := c.Metadata.Annotations
 	d.into.PVCs.Put(&snapshot.PVC{
-		Meta:         meta,
-		Phase:        c.Status.Phase,
-		PV:           c.Spec.VolumeName,
-		Requested:    c.Spec.AccessModes,
-		Granted:      c.Status.AccessModes,
-		Provisioner:  cmp.Or(annotations.Provisioner, annotations.OldProvisioner),
-		Class:        cmp.Or(annotations.OldClass, c.Spec.StorageClassName),
-		SelectedNode: annotations.SelectedNode,
-		ResizeError:  c.resizeError(),
-		Expansion:    c.expansion(),
-		Block:        c.Spec.VolumeMode == "Block",
-		Health:       convertHealth(d, c.Status.Health),
+		Meta:          meta,
+		Phase:         c.Status.Phase,
+		PV:            c.Spec.VolumeName,
+		Requested:     c.Spec.AccessModes,
+		Granted:       c.Status.AccessModes,
+		Provisioner:   cmp.Or(annotations.Provisioner, annotations.OldProvisioner),
+		Class:         cmp.Or(annotations.OldClass, c.Spec.StorageClassName),
+		SelectedNode:  annotations.SelectedNode,
+		ResizeError:   c.resizeError(),
+		Expansion:     c.expansion(),
+		Block:         c.Spec.VolumeMode == "Block",
+		HasDataSource: c.Spec.DataSource != nil || c.Spec.DataSourceRef != nil,
+		Health:        convertHealth(d, c.Status.Health),
 	})
 }
 

@@ -30,6 +30,7 @@ type header struct {
 		Annotations struct {
 			Revision       looseString `json:"deployment.kubernetes.io/revision"`
 			Retirement     string      `json:"unmoor.io/retired"`
+			Rescue         string      `json:"unmoor.io/rescue"`
 			Adopted        looseString `json:"unmoor.io/adopted"`
 			Volume         looseString `json:"unmoor.io/volume"`
 			Retried        looseString `json:"unmoor.io/retried"`

@@ -107,7 +107,12 @@ type volume struct {
 		AccessModes  snapshot.AccessModes `json:"accessModes"`
 		Reclaim      string               `json:"persistentVolumeReclaimPolicy"`
 		NodeAffinity nodeAffinity         `json:"nodeAffinity"`
-		ClaimRef     snapshot.Ref         `json:"claimRef"`
+		ClaimRef     struct {
+			snapshot.Ref
+			UID string `json:"uid"`
+		} `json:"claimRef"`
+		Capacity   ofStorage `json:"capacity"`
+		VolumeMode string    `json:"volumeMode"`
 		volumeSource
 	} `json:"spec"`
 	Status struct {
@@ -129,6 +134,10 @@ func (v *volume) addTo(d *Decoder, meta snapshot.Meta) {
 		Message:    safetext.Message(v.Status.Message),
 		Reclaim:    v.Spec.Reclaim,
 		PVC:        snapshot.Ref{Kind: snapshot.KindPVC, Namespace: v.Spec.ClaimRef.Namespace, Name: v.Spec.ClaimRef.Name},
+		PVCUID:     v.Spec.ClaimRef.UID,
+		Size:       string(v.Spec.Capacity.Storage),
+		Block:      v.Spec.VolumeMode == "Block",
+		Rescue:     snapshot.ParseRescue(v.Metadata.Annotations.Rescue),
 		Place:      v.Spec.NodeAffinity.selector(),
 		Needs:      v.Spec.NodeAffinity.needs(),
 	}
