@@ -37,6 +37,9 @@ const (
 	KindCSIDriver    Kind = "CSIDriver"
 	KindStorageClass Kind = "StorageClass"
 
+	KindVolumeSnapshot        Kind = "VolumeSnapshot"
+	KindVolumeSnapshotContent Kind = "VolumeSnapshotContent"
+
 	KindIncident       Kind = "VolumeIncident"
 	KindLonghornVolume Kind = "Volume"
 	// KindVolumeStats is one PVC's part of a kubelet's statistics. Only a bundle has it as an object.
@@ -82,6 +85,8 @@ var resources = []Resource{
 	{KindCSINode, "storage.k8s.io", "v1", "csinodes", "", clusterScoped},
 	{KindCSIDriver, "storage.k8s.io", "v1", "csidrivers", "", clusterScoped},
 	{KindStorageClass, "storage.k8s.io", "v1", "storageclasses", "sc", clusterScoped},
+	{KindVolumeSnapshot, "snapshot.storage.k8s.io", "v1", "volumesnapshots", "", namespaced},
+	{KindVolumeSnapshotContent, "snapshot.storage.k8s.io", "v1", "volumesnapshotcontents", "", clusterScoped},
 	{KindIncident, "unmoor.io", "v1alpha1", "volumeincidents", "", namespaced},
 	{KindLonghornVolume, "longhorn.io", "v1beta2", "volumes", "", namespaced},
 	{KindVolumeStats, "unmoor.io", "", "volumestats", "", namespaced},

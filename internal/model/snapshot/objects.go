@@ -123,7 +123,8 @@ type PVC struct {
 	// HasDataSource is true if its volume is to be filled from a snapshot, another PVC or a populator.
 	HasDataSource bool
 	// Health is what the driver's controller reports against the volume.
-	Health []HealthCondition
+	Health   []HealthCondition
+	Managers Managers
 }
 
 // Expansion is the growth of a PVC.

@@ -50,15 +50,10 @@ func (f further) openIncidents(ctx context.Context) (more addition) {
 // Without the CRD there is nothing to miss.
 func (f further) listIncidents(ctx context.Context) ([]object.Parsed, error) {
 	found, err := f.fetch(ctx, query{resource: incidents, labels: openByAgent})
-	if apierrors.IsNotFound(err) {
+	if f.lacks(ctx, incidents, err) {
 		return nil, nil
 	} else if !apierrors.IsForbidden(err) {
 		return found, err
-	}
-	// RBAC refuses a kind whether or not it exists. Anyone may ask which do.
-	group := snapshot.Resource{Group: incidents.Group, Version: incidents.Version}
-	if _, err := request[struct{}](ctx, f.Cluster, query{resource: group}, ""); apierrors.IsNotFound(err) {
-		return nil, nil
 	}
 	namespaces := map[string]bool{}
 	for _, pod := range f.view.Pods.All() {

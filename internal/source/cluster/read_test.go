@@ -101,15 +101,21 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprintf(w, `{"kind": "List", "metadata": {"continue": %q}, "items": [%s]}`, next, strings.Join(items, ","))
 }
 
-// read starts from namespace shop. It returns the snapshot, and every object that went into it.
-func (s *server) read(t *testing.T, target string) (*snapshot.Snapshot, []string, error) {
+func (s *server) connect(t *testing.T) *cluster.Cluster {
 	t.Helper()
 	front := httptest.NewServer(s)
-	defer front.Close()
+	t.Cleanup(front.Close)
 	connection, err := cluster.Connect(&rest.Config{Host: front.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
+	return connection
+}
+
+// read starts from namespace shop. It returns the snapshot, and every object that went into it.
+func (s *server) read(t *testing.T, target string) (*snapshot.Snapshot, []string, error) {
+	t.Helper()
+	var err error
 	scope := cluster.Scope{Namespace: "shop"}
 	if target != "" {
 		if scope, err = scope.Aim(target); err != nil {
@@ -117,7 +123,7 @@ func (s *server) read(t *testing.T, target string) (*snapshot.Snapshot, []string
 		}
 	}
 	var kept []string
-	facts, err := connection.Read(t.Context(), scope, cluster.Options{
+	facts, err := s.connect(t).Read(t.Context(), scope, cluster.Options{
 		Matcher: cause.Catalog(), Thorough: s.thorough,
 		Keep: func(one object.Parsed, _ bool) { kept = append(kept, one.Ref().Arg()) },
 	})

@@ -184,3 +184,12 @@ func isAbsent(err error) bool {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsNotFound(err) && refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Name != ""
 }
+
+// lacks reports whether a list failed because the kind's CRD is not installed.
+func (c *Cluster) lacks(ctx context.Context, kind snapshot.Resource, err error) bool {
+	if apierrors.IsForbidden(err) {
+		// RBAC refuses a kind whether or not it exists. Anyone may ask which do.
+		_, err = request[struct{}](ctx, c, query{resource: snapshot.Resource{Group: kind.Group, Version: kind.Version}}, "")
+	}
+	return apierrors.IsNotFound(err)
+}

@@ -70,6 +70,7 @@ func (c *claim) addTo(d *Decoder, meta snapshot.Meta) {
 		Expansion:     c.expansion(),
 		Block:         c.Spec.VolumeMode == "Block",
 		HasDataSource: c.Spec.DataSource != nil || c.Spec.DataSourceRef != nil,
+		Managers:      c.managers(),
 		Health:        convertHealth(d, c.Status.Health),
 	})
 }

@@ -26,6 +26,8 @@ type header struct {
 			Component         looseString `json:"app.kubernetes.io/component"`
 			OpenScope         looseString `json:"unmoor.io/open-scope"`
 			Reporter          looseString `json:"unmoor.io/reporter"`
+			Instance          looseString `json:"app.kubernetes.io/instance"`
+			fluxPolicies
 		} `json:"labels"`
 		Annotations struct {
 			Revision       looseString `json:"deployment.kubernetes.io/revision"`
@@ -43,6 +45,10 @@ type header struct {
 			SelectedNode   string      `json:"volume.kubernetes.io/selected-node"`
 			NodeID         looseString `json:"csi.alpha.kubernetes.io/node-id"`
 			OldClass       string      `json:"volume.beta.kubernetes.io/storage-class"`
+			ArgoOptions    looseString `json:"argocd.argoproj.io/sync-options"`
+			HelmRelease    looseString `json:"meta.helm.sh/release-name"`
+			HelmPolicy     looseString `json:"helm.sh/resource-policy"`
+			fluxPolicies
 		} `json:"annotations"`
 		OwnerReferences []struct {
 			Kind       snapshot.Kind `json:"kind"`

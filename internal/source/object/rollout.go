@@ -1,10 +1,8 @@
 package object
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -35,27 +33,9 @@ func (w *deployment) addTo(d *Decoder, meta snapshot.Meta) {
 		Recreate:       w.Spec.Strategy.Type == "Recreate",
 		MaxUnavailable: w.Spec.Strategy.RollingUpdate.Unavailable(replicas),
 		Paused:         w.Spec.Paused,
-		GitOps:         w.gitOps(),
+		GitOps:         w.managers().GitOps(),
 		Completed:      w.Status.Conditions.get("Progressing").Reason == "NewReplicaSetAvailable",
 	})
-}
-
-// gitOps goes by the labels and annotations that each tool puts on what it applies.
-func (w *deployment) gitOps() string {
-	labels, annotations := w.Metadata.Labels, w.Metadata.Annotations
-	switch application, _, _ := strings.Cut(cmp.Or(annotations.ArgoTracking, string(labels.ArgoApp)), ":"); {
-	case application != "":
-		return "Argo CD (application " + application + ")"
-	case labels.FluxRelease != "":
-		return "Flux (HelmRelease " + string(labels.FluxRelease) + ")"
-	case labels.FluxKustomization != "":
-		return "Flux (Kustomization " + string(labels.FluxKustomization) + ")"
-	case annotations.FleetBundle != "":
-		return "Fleet or Rancher"
-	case annotations.ConfigSync != "":
-		return "Config Sync"
-	}
-	return ""
 }
 
 // RollingUpdate holds the limits of a rolling update, as they are written.
