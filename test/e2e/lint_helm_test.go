@@ -67,7 +67,7 @@ func TestHelmUpgradeThroughThePostRenderer(t *testing.T) {
 				return strings.TrimSpace(d.kubectl("get", "pods", "-l", "version="+version, "-o", "name"))
 			}
 
-			// The cluster has no provisioner, so the release adopts a claim that is bound.
+			// The cluster has no default StorageClass, so the release adopts a claim that is bound.
 			release("install", "v1", "--take-ownership")
 			old := rolledOut("v1")
 			d.kubectl("exec", old, "--", "sh", "-c", `printf %s "$0" | dd of=/data/dashboards conv=fsync`, volume.Handle)

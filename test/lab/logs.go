@@ -14,7 +14,7 @@ import (
 
 // LogFiles returns the path of every component's log. All are under Dir.
 func (c *Cluster) LogFiles() []string {
-	paths := []string{c.path(attacherLog)}
+	paths := []string{c.path(sidecarLog)}
 	for _, daemon := range c.allDaemons() {
 		paths = append(paths, daemon.Log())
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/moby/sys/mountinfo"
 	corev1 "k8s.io/api/core/v1"
@@ -39,7 +40,8 @@ const Outside = driver.Outside
 // Habits are how the cloud, the driver and the attacher treat one disk.
 type Habits = driver.Habits
 
-const attacherLog = "attacher.log"
+// sidecarLog is the log of the attacher and the provisioner.
+const sidecarLog = "sidecars.log"
 
 // VolumeOptions choose a kind of volume. The zero value is a ReadWriteOnce disk.
 type VolumeOptions struct {
@@ -105,19 +107,21 @@ func (c *Cluster) startStorage(ctx context.Context) error {
 			return err
 		}
 	}
-	file, err := os.Create(c.path(attacherLog))
+	file, err := os.Create(c.path(sidecarLog))
 	if err != nil {
 		return err
 	}
 	c.Cloud = driver.NewCloud(driver.Store(c.Dir))
-	attacher := driver.Attacher{
-		Client: c.Client, Cloud: c.Cloud, Nodes: c.nodeNames,
-		Log: log.New(file, "", log.LstdFlags|log.Lmicroseconds),
-	}
+	logger := log.New(file, "", log.LstdFlags|log.Lmicroseconds)
+	attacher := driver.Attacher{Client: c.Client, Cloud: c.Cloud, Log: logger, Nodes: c.nodeNames}
+	provisioner := driver.Provisioner{Client: c.Client, Cloud: c.Cloud, Log: logger, Mkfs: c.tools.find("mkfs.ext4")}
 	c.background.Go(func() {
 		defer file.Close()
 		defer c.Cloud.Close()
+		var sidecars sync.WaitGroup
+		sidecars.Go(func() { provisioner.Run(c.life) })
 		attacher.Run(c.life)
+		sidecars.Wait()
 	})
 	return nil
 }

@@ -102,9 +102,9 @@ func (a Attacher) Run(ctx context.Context) {
 
 	var group sync.WaitGroup
 	for range workers {
-		group.Go(func() { a.work(ctx, attachments, a.sync) })
+		group.Go(func() { work(ctx, a.Log, attachments, a.sync) })
 	}
-	a.work(ctx, volumes, a.releaseVolume)
+	work(ctx, a.Log, volumes, a.releaseVolume)
 	group.Wait()
 }
 
@@ -122,14 +122,14 @@ func watchAll(client cache.Getter, resource string) cache.ListerWatcher {
 }
 
 // work resets an object's back-off only on success. So a change buys one try, and its failure doubles the wait.
-func (a Attacher) work(ctx context.Context, q queue, sync func(context.Context, string) error) {
+func work(ctx context.Context, failures *log.Logger, q queue, sync func(context.Context, string) error) {
 	for {
 		name, closed := q.Get()
 		if closed {
 			return
 		}
 		if err := sync(ctx, name); err != nil {
-			a.Log.Printf("%s: %v", name, err)
+			failures.Printf("%s: %v", name, err)
 			q.AddRateLimited(name)
 		} else {
 			q.Forget(name)

@@ -3,6 +3,7 @@
 package driver
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -141,6 +142,22 @@ func (c *Cloud) unplug(disk, node string) error {
 	delete(c.lingering, slot{disk, node})
 	delete(c.renamed, slot{disk, node})
 	return os.Remove(link)
+}
+
+// Exists reports whether the disk has been made, and not destroyed.
+func (c *Cloud) Exists(disk string) bool {
+	_, err := os.Stat(c.store.Image(disk))
+	return err == nil
+}
+
+// Destroy deletes the disk and its data. It fails while a machine has the disk.
+func (c *Cloud) Destroy(disk string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if holders := c.holders[disk]; len(holders) > 0 {
+		return fmt.Errorf("disk %s is still attached to %s", disk, holders[0])
+	}
+	return os.RemoveAll(c.store.volume(disk, ""))
 }
 
 func (c *Cloud) lun(disk string) int {

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package driver is the lab's CSI driver: a cloud of loop-device disks with
-// its attacher, FUSE volumes, and the node plugin that mounts both.
+// its attacher and provisioner, FUSE volumes, and the node plugin that mounts both.
 package driver
 
 import (
