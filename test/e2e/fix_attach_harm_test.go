@@ -107,7 +107,7 @@ func leavesNothingForARestartToDetach(c, old diskCase) {
 	}
 
 	overridden := c.fix(theDeployment, "--released", c.Away().Name)
-	c.killedAfter("POST .*/volumeattachments$", overridden).exits(killed)
+	killedAfter(c.t, c.cluster, "POST .*/volumeattachments$", overridden).exits(killed)
 	c.awaitAttacher()
 	c.refuses(dangling, c.fix(theDeployment)...).says("has begun to release")
 	before := c.state()

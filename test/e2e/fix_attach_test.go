@@ -132,10 +132,10 @@ func staysWhileMounted(c diskCase) *process {
 
 func survivesKillsWhileReleasing(c diskCase) {
 	fix := c.fix(theDeployment, c.inspecting()...)
-	c.killedAfter("POST .*/volumeattachments$", fix).exits(killed)
-	c.killedAfter("DELETE .*/"+c.attachmentTo(c.Away()), fix).exits(killed)
+	killedAfter(c.t, c.cluster, "POST .*/volumeattachments$", fix).exits(killed)
+	killedAfter(c.t, c.cluster, "DELETE .*/"+c.attachmentTo(c.Away()), fix).exits(killed)
 	// The attacher's own retry may come first, and then this run has no such step.
-	_ = c.killedAfter("PATCH .*/"+c.attachmentTo(c.Home()), fix).cmd.Wait()
+	_ = killedAfter(c.t, c.cluster, "PATCH .*/"+c.attachmentTo(c.Home()), fix).cmd.Wait()
 	// That was the last change, so the pod starts with no further run.
 	c.awaitBack()
 	c.run(0, fix...)

@@ -6,24 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/sys/kubelet"
@@ -158,58 +147,10 @@ func (c diskCase) twoAtOnce(args []string, acting string) {
 	}
 }
 
-// tripwire is a way to the API server that loses the answer to the first successful request
-// which matches "METHOD PATH". It then calls tripped, and drops every request until that returns.
-func (c diskCase) tripwire(request string, tripped func()) user {
-	config := rest.CopyConfig(c.cluster.Config)
-	config.NextProtos = []string{"http/1.1"} // a helper's stream is an upgrade
-	transport, err := rest.TransportFor(config)
-	must(c.t, err)
-	upstream, err := url.Parse(config.Host)
-	must(c.t, err)
-	var sprung, down atomic.Bool
-	pattern := regexp.MustCompile(request)
-	proxy := httputil.NewSingleHostReverseProxy(upstream)
-	proxy.Transport, proxy.ErrorLog = transport, log.New(io.Discard, "", 0)
-	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-	proxy.ModifyResponse = func(r *http.Response) error {
-		if r.StatusCode >= http.StatusMultipleChoices || !pattern.MatchString(r.Request.Method+" "+r.Request.URL.Path) || sprung.Swap(true) {
-			return nil
-		}
-		down.Store(true)
-		go func() {
-			defer down.Store(false)
-			tripped()
-		}()
-		return errors.New("the answer is lost")
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() {
-			panic(http.ErrAbortHandler)
-		}
-		proxy.ServeHTTP(w, r)
-	}))
-	c.t.Cleanup(server.Close)
-	kubeconfig := filepath.Join(c.t.TempDir(), "kubeconfig")
-	must(c.t, os.WriteFile(kubeconfig, fmt.Appendf(nil,
-		`{apiVersion: v1, kind: Config, current-context: lab, contexts: [{name: lab, context: {cluster: lab}}], clusters: [{name: lab, cluster: {server: %q}}]}`,
-		server.URL), 0o600))
-	return user{c.t, kubeconfig}
-}
-
-// killedAfter starts a run that is killed as soon as the API server has carried out the request.
-func (c diskCase) killedAfter(request string, args []string) *process {
-	c.t.Helper()
-	started := make(chan *process, 1)
-	p := c.tripwire(request, func() { _ = (<-started).cmd.Process.Signal(syscall.SIGKILL) }).start(args...)
-	started <- p
-	return p
-}
-
 // cutOffAfter takes the API server from a run for a few seconds once it has carried out the request. The run must still succeed.
 func (c diskCase) cutOffAfter(request string, args []string) {
 	c.t.Helper()
-	c.tripwire(request, func() { time.Sleep(3 * time.Second) }).run(0, args...).says("trying again")
+	tripwire(c.t, c.cluster, request, func() { time.Sleep(3 * time.Second) }).run(0, args...).says("trying again")
 }
 
 func awaitLeaseRenewal(t *testing.T, cluster *lab.Cluster, node *lab.Node, cause func(context.Context) error) {

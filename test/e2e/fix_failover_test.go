@@ -124,8 +124,8 @@ func failsOverThroughMishaps(set, deployment diskCase) {
 	node := set.Away()
 	isOff := []string{"--fence-command", fmt.Sprintf(`sh -c 'test "$UNMOOR_NODE" = %s && test -n "$UNMOOR_PROVIDER_ID"'`, node.Name)}
 	must(set.t, node.PowerOff(set.t.Context()))
-	set.killedAfter("PATCH .*/nodes/", set.fix(theStatefulSet, isOff...)).exits(killed)
-	set.killedAfter("DELETE .*/pods/app-0", set.fix(theStatefulSet, isOff...)).exits(killed)
+	killedAfter(set.t, set.cluster, "PATCH .*/nodes/", set.fix(theStatefulSet, isOff...)).exits(killed)
+	killedAfter(set.t, set.cluster, "DELETE .*/pods/app-0", set.fix(theStatefulSet, isOff...)).exits(killed)
 	// The next runs land in a recovery that is under way, every step of which would count as stuck after 0s.
 	patiently := append([]string{"--stuck-after", check.DefaultStuckAfter.String()}, isOff...)
 	set.run(0, set.fix(theStatefulSet, patiently...)...)
