@@ -56,7 +56,7 @@ var innerKubectl = regexp.MustCompile(`(\$\(|\| xargs (?:-\S+ )*)kubectl `)
 
 // reachesCluster matches the commands that take kubectl's connection flags.
 // What runs under sudo works on a node, and needs no cluster.
-var reachesCluster = regexp.MustCompile(`^unmoor (?:doctor|fix|bundle)\b`)
+var reachesCluster = regexp.MustCompile(`^unmoor (?:doctor|fix|rescue|bundle)\b`)
 
 // cutAtShell parts a command's arguments from the pipe or redirection after them.
 func cutAtShell(template string) (own, shell string) {

@@ -1,5 +1,7 @@
 package snapshot
 
+import "slices"
+
 // Managers are the tools that apply an object, as its labels and annotations show, and what it asks of them.
 type Managers struct {
 	// These name the Application, HelmRelease, Kustomization or release.
@@ -33,4 +35,34 @@ func (m Managers) GitOps() string {
 		return "Config Sync"
 	}
 	return ""
+}
+
+// ArgoPrunes reports whether a sync may delete the object once Git no longer has it.
+func (m Managers) ArgoPrunes() bool { return !m.argoForbids("Prune") }
+
+// ArgoDeletes reports whether the object goes with its Application. Argo CD takes Helm's policy for Delete=false, and
+// not for Prune=false.
+func (m Managers) ArgoDeletes() bool { return !m.argoForbids("Delete") && !m.HelmKeeps }
+
+// ArgoForces reports whether a sync may delete the object to create it again.
+func (m Managers) ArgoForces() bool { return slices.Contains(m.ArgoOptions, "Force=true") }
+
+func (m Managers) argoForbids(action string) bool {
+	return slices.Contains(m.ArgoOptions, action+"=false") || slices.Contains(m.ArgoOptions, action+"=confirm")
+}
+
+// MayBePruned reports whether a controller may delete the PVC with nobody asking. Helm by itself waits to be asked.
+func (c *PVC) MayBePruned() bool {
+	switch m := c.Managers; {
+	case m.ArgoApp != "":
+		return m.ArgoPrunes() || m.ArgoDeletes() || m.ArgoForces()
+	case m.FluxRelease != "":
+		return !m.HelmKeeps
+	case m.FluxKustomization != "":
+		return !m.FluxKeeps || m.FluxForces
+	case m.HelmRelease != "":
+		return m.Fleet && !m.HelmKeeps
+	default:
+		return m.ConfigSync
+	}
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
@@ -33,13 +31,4 @@ func (h *header) managers() snapshot.Managers {
 		FluxForces:        labels.FluxForce == "enabled" || annotations.FluxForce == "enabled",
 		HelmKeeps:         annotations.HelmPolicy == "keep",
 	}
-}
-
-// ManagersOf reads the labels and annotations of an object that is in no snapshot.
-func ManagersOf(labels, annotations map[string]string) snapshot.Managers {
-	var h header
-	// The fields' tags are the one list of the keys. Strings always encode, and each field takes one.
-	raw, _ := json.Marshal(map[string]map[string]string{"labels": labels, "annotations": annotations}, lenient)
-	_ = json.Unmarshal(raw, &h.Metadata, lenient)
-	return h.managers()
 }

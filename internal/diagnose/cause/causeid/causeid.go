@@ -7,6 +7,7 @@ const (
 	ClaimUnbound      = "claim-unbound"
 	DeletionBlocked   = "deletion-blocked"
 	NodeLost          = "node-lost"
+	RescueUnfinished  = "rescue-unfinished"
 	RolloutDeadlock   = "rollout-deadlock"
 	SharedRWOClaim    = "shared-rwo-claim"
 	StaleAttachment   = "stale-attachment"

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
@@ -11,57 +10,58 @@ import (
 )
 
 // DeletesAgain says when the tools that manage a PVC will delete it again, and what prevents that. It leaves out the
-// guards that the PVC has. prunes is true if a controller may delete it with nobody asking.
+// guards that the PVC has.
 //
 // The notes have no commands: a guard belongs in Git or in the chart, since Helm's uninstall reads only the release,
 // and a PVC that is applied again loses what was added by hand.
-func DeletesAgain(pvc snapshot.Ref, m snapshot.Managers) (notes []finding.Advice, prunes bool) {
-	note := func(unasked bool, format string, args ...any) {
-		notes, prunes = append(notes, finding.Advice{Text: safetext.Line(fmt.Sprintf(format, args...))}), prunes || unasked
+func DeletesAgain(claim *snapshot.PVC) (notes []finding.Advice) {
+	pvc, m := claim.Ref, claim.Managers
+	note := func(format string, args ...any) {
+		notes = append(notes, finding.Advice{Text: safetext.Line(fmt.Sprintf(format, args...))})
 	}
 	switch tool := m.GitOps(); {
 	case m.ArgoApp != "":
 		if when, guards := argoDeletes(m); len(guards) > 0 {
-			note(true, "%s deletes PVC %s again when %s. To prevent that, add %s to the PVC's annotation %s, in Git.",
+			note("%s deletes PVC %s again when %s. To prevent that, add %s to the PVC's annotation %s, in Git.",
 				tool, pvc, strings.Join(when, ", or when "), strings.Join(guards, ","), argoOptions)
 		}
-		if m.ArgoByLabel && !argoHas(m, "Prune") {
-			note(true, "If PVC %s comes from a StatefulSet, take the label argocd.argoproj.io/instance out of its "+
+		if m.ArgoByLabel && m.ArgoPrunes() {
+			note("If PVC %s comes from a StatefulSet, take the label argocd.argoproj.io/instance out of its "+
 				"volumeClaimTemplates and off the PVC. Argo CD prunes what has that label and is not in Git.", pvc)
 		}
-		if slices.Contains(m.ArgoOptions, "Force=true") {
-			note(true, "With the sync option Force=true, a sync may delete PVC %s and create it again, empty. "+
+		if m.ArgoForces() {
+			note("With the sync option Force=true, a sync may delete PVC %s and create it again, empty. "+
 				"Take that out of its annotation %s, in Git.", pvc, argoOptions)
 		}
 	case m.FluxRelease != "":
 		if !m.HelmKeeps {
-			note(true, "%s deletes PVC %s again when the chart no longer has it, when the HelmRelease is deleted, or "+
+			note("%s deletes PVC %s again when the chart no longer has it, when the HelmRelease is deleted, or "+
 				"when it uninstalls a release that failed. %s", tool, pvc, helmGuard)
 		}
 	case m.FluxKustomization != "":
 		if !m.FluxKeeps {
-			note(true, "%s deletes PVC %s again, if it prunes, when Git no longer has the PVC or the Kustomization is "+
+			note("%s deletes PVC %s again, if it prunes, when Git no longer has the PVC or the Kustomization is "+
 				"deleted. To prevent that, give the PVC the annotation kustomize.toolkit.fluxcd.io/prune: disabled, in "+
 				"Git, and leave the Kustomization's spec.force off.", tool, pvc)
 		}
 		if m.FluxForces {
-			note(true, "With kustomize.toolkit.fluxcd.io/force: enabled, Flux deletes PVC %s and creates it again, "+
+			note("With kustomize.toolkit.fluxcd.io/force: enabled, Flux deletes PVC %s and creates it again, "+
 				"empty, when Git differs in a field that cannot change. Take that off the PVC, in Git.", pvc)
 		}
 	case m.HelmRelease != "":
 		if !m.HelmKeeps {
-			note(m.Fleet, "Helm deletes PVC %s again when release %s is uninstalled, or upgraded to a chart without "+
+			note("Helm deletes PVC %s again when release %s is uninstalled, or upgraded to a chart without "+
 				"the PVC. %s", pvc, m.HelmRelease, helmGuard)
 		}
 	case m.ConfigSync:
-		note(true, "%s may delete PVC %s again unless its repository has the PVC.", tool, pvc)
+		note("%s may delete PVC %s again unless its repository has the PVC.", tool, pvc)
 	case m.Instance != "":
 		if _, guards := argoDeletes(m); len(guards) > 0 {
-			note(false, "If Argo CD has an application %s, it may prune PVC %s for its label app.kubernetes.io/instance. "+
+			note("If Argo CD has an application %s, it may prune PVC %s for its label app.kubernetes.io/instance. "+
 				"To prevent that, add %s to the PVC's annotation %s.", m.Instance, pvc, strings.Join(guards, ","), argoOptions)
 		}
 	}
-	return notes, prunes
+	return notes
 }
 
 const (
@@ -71,17 +71,11 @@ const (
 
 // argoDeletes returns the occasions on which Argo CD deletes an object, and the sync option that prevents each.
 func argoDeletes(m snapshot.Managers) (when, guards []string) {
-	if !argoHas(m, "Prune") {
+	if m.ArgoPrunes() {
 		when, guards = append(when, "a sync prunes and Git no longer has the PVC"), append(guards, "Prune=false")
 	}
-	// Argo CD takes Helm's policy for Delete=false, and not for Prune=false.
-	if !argoHas(m, "Delete") && !m.HelmKeeps {
+	if m.ArgoDeletes() {
 		when, guards = append(when, "the application is deleted"), append(guards, "Delete=false")
 	}
 	return when, guards
-}
-
-// argoHas reports whether a sync option forbids the action, or makes it wait for a person.
-func argoHas(m snapshot.Managers, action string) bool {
-	return slices.Contains(m.ArgoOptions, action+"=false") || slices.Contains(m.ArgoOptions, action+"=confirm")
 }

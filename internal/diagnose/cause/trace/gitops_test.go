@@ -1,6 +1,7 @@
 package trace_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -42,8 +43,14 @@ func TestWhoDeletesAPVCAgain(t *testing.T) {
 		"Helm":            {nil, keys{release: "db"}, "release db is uninstalled", 1, false},
 		"Helm, guarded":   {keys{"app.kubernetes.io/instance": "db"}, keys{release: "db", policy: "keep"}, "", 0, false},
 	} {
-		pvc := snapshot.Ref{Kind: snapshot.KindPVC, Namespace: "shop", Name: "data"}
-		notes, prunes := trace.DeletesAgain(pvc, object.ManagersOf(c.labels, c.annotations))
+		raw, _ := json.Marshal(map[string]keys{"labels": c.labels, "annotations": c.annotations})
+		facts := snapshot.New()
+		raw = append([]byte(`{"metadata": {"name": "data", `), append(raw[1:], '}')...)
+		if err := object.NewDecoder(facts, nil).Object(raw, snapshot.KindPVC, ""); err != nil {
+			t.Fatal(err)
+		}
+		pvc := facts.PVCs.Get("", "data")
+		notes, prunes := trace.DeletesAgain(pvc), pvc.MayBePruned()
 		if len(notes) != c.notes || prunes != c.prunes || !strings.Contains(fmt.Sprint(notes), c.says) {
 			t.Errorf("%s: got %v and prunes %t", name, notes, prunes)
 		}
