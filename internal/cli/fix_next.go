@@ -10,7 +10,6 @@ import (
 	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/repair/step"
 	"github.com/unmoor/unmoor/internal/text/invocation"
-	"github.com/unmoor/unmoor/internal/text/safetext"
 	"github.com/unmoor/unmoor/teardown"
 )
 
@@ -44,7 +43,7 @@ func (r *fixRun) report(f finding.Finding, o repair.Outcome) {
 		o.Next = []string{r.fixAgain(f.Plan, r.flags.yes)}
 	default:
 	}
-	r.record(o)
+	r.result.Record(r.out, o)
 }
 
 // workloadsOf names each workload that the plan waits for.
@@ -95,17 +94,11 @@ func (r *fixRun) reportRollout(f finding.Finding, o repair.Outcome) {
 	if o.Kept != "" && (o.Result == repair.Done || o.Result == repair.RolledBack) {
 		o.Reason += " " + o.Kept
 	}
-	r.record(o)
+	r.result.Record(r.out, o)
 }
 
 func (r *fixRun) conclude(f finding.Finding, result repair.Result, reason string, next ...string) {
-	r.record(repair.Outcome{Cause: f.Cause, Subject: f.Subject, Result: result, Reason: reason, Next: next})
-}
-
-func (r *fixRun) record(o repair.Outcome) {
-	o.Reason = safetext.Redact(o.Reason) // a refusal before the plan starts may quote the API server
-	r.result.Repairs = append(r.result.Repairs, o)
-	r.out.Outcome(o)
+	r.result.Record(r.out, repair.Outcome{Cause: f.Cause, Subject: f.Subject, Result: result, Reason: reason, Next: next})
 }
 
 // again returns a command line for the same part of the same cluster.

@@ -56,19 +56,14 @@ func (r *fixRun) run(ctx context.Context, diagnosis check.Diagnosis) error {
 	if r.flags.format == report.JSON {
 		err = errors.Join(err, r.result.WriteJSON(r.Out))
 	}
-	has := func(results ...repair.Result) bool {
-		return slices.ContainsFunc(r.result.Repairs, func(o repair.Outcome) bool {
-			return slices.Contains(results, o.Result)
-		})
-	}
 	switch blind := len(r.unreached) > 0 && len(r.result.Repairs) == 0; {
 	case err != nil:
 		return err
-	case has(repair.Refused), blind && len(r.result.Remaining) > 0:
+	case r.result.Has(repair.Refused), blind && len(r.result.Remaining) > 0:
 		return errRefused
 	case blind:
 		return errCannotRun
-	case has(repair.Failed, repair.RolledBack, repair.Partial), len(r.result.Remaining) > 0:
+	case r.result.Has(repair.Failed, repair.RolledBack, repair.Partial), len(r.result.Remaining) > 0:
 		return errUnresolved
 	}
 	return nil
@@ -88,7 +83,7 @@ func withoutObstacles(d report.Diagnosis) report.Diagnosis {
 // vet returns the findings whose plans may go ahead, and says why the others may not.
 func (r *fixRun) vet(ctx context.Context, findings []finding.Finding) ([]finding.Finding, error) {
 	if r.doubt != nil {
-		r.record(*r.doubt)
+		r.result.Record(r.out, *r.doubt)
 		return nil, nil
 	}
 	var permitted []finding.Finding

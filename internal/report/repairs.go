@@ -3,12 +3,14 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/repair"
+	"github.com/unmoor/unmoor/internal/text/safetext"
 )
 
-// Repairs is what fix prints. Its findings are those that it started from.
+// Repairs is what fix and rescue print. Its findings are those that the command started from.
 type Repairs struct {
 	Diagnosis
 	// Context is the kubectl context that was acted on.
@@ -16,6 +18,18 @@ type Repairs struct {
 	Repairs []repair.Outcome `json:"repairs"`
 	// Remaining are the findings that still stand.
 	Remaining []finding.Finding `json:"remaining"`
+}
+
+// Record adds an outcome, and prints it.
+func (r *Repairs) Record(p *Printer, o repair.Outcome) {
+	o.Reason = safetext.Redact(o.Reason) // a refusal before the plan starts may quote the API server
+	r.Repairs = append(r.Repairs, o)
+	p.Outcome(o)
+}
+
+// Has reports whether a plan has ended in one of these ways.
+func (r *Repairs) Has(results ...repair.Result) bool {
+	return slices.ContainsFunc(r.Repairs, func(o repair.Outcome) bool { return slices.Contains(results, o.Result) })
 }
 
 // WriteJSON writes the repairs for a program.
@@ -36,27 +50,32 @@ func (p *Printer) Plans(d Diagnosis, where string) {
 			p.line()
 			continue
 		}
-		p.headline(f)
-		p.line("  ", paint(strong, "Plan"), ", ", paint(strong, where), ":")
-		for i, step := range f.Plan {
-			summary, style := step.Summary, wary
-			if step.Fallback {
-				summary = "Only if that fails: " + summary
-			}
-			if step.Risk == finding.Safe {
-				style = good
-			}
-			p.paragraph(fmt.Sprintf("  %d. %s ", i+1, paint(style, "["+string(step.Risk)+"]")), "     ", plain, summary)
-		}
-		p.line()
-		if len(f.Prevent) > 0 {
-			p.advice("later", f.Prevent)
-			p.line()
-		}
+		p.Plan(f, where)
 	}
 	p.checked(d)
 	p.unseen(d.Unseen)
 	p.line()
+}
+
+// Plan prints one finding and its plan.
+func (p *Printer) Plan(f finding.Finding, where string) {
+	p.headline(f)
+	p.line("  ", paint(strong, "Plan"), ", ", paint(strong, where), ":")
+	for i, step := range f.Plan {
+		summary, style := step.Summary, wary
+		if step.Fallback {
+			summary = "Only if that fails: " + summary
+		}
+		if step.Risk == finding.Safe {
+			style = good
+		}
+		p.paragraph(fmt.Sprintf("  %d. %s ", i+1, paint(style, "["+string(step.Risk)+"]")), "     ", plain, summary)
+	}
+	p.line()
+	if len(f.Prevent) > 0 {
+		p.advice("later", f.Prevent)
+		p.line()
+	}
 }
 
 // NoRepair ends a run whose findings have no plan, so that their advice is not taken for work done.

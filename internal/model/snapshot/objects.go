@@ -197,6 +197,9 @@ type PV struct {
 	Variant string
 }
 
+// Retained reports whether its disk outlasts its PVC.
+func (v *PV) Retained() bool { return v.Reclaim == "Retain" }
+
 // NodeNameField is the key by which a node affinity asks for a Node's name.
 const NodeNameField = "metadata.name"
 

@@ -87,6 +87,18 @@ func (s *Snapshot) Backup(pv string) *PV {
 	return nil
 }
 
+// ScaledDown returns the replicas that a Deployment had before the rescue of a PV scaled it to 0, or else 0.
+func (s *Snapshot) ScaledDown(pv string, deployment Ref) int {
+	if backup := s.Backup(pv); backup != nil {
+		for _, workload := range backup.Rescue.Workloads {
+			if workload.Ref == deployment {
+				return workload.Replicas
+			}
+		}
+	}
+	return 0
+}
+
 // HeldByRescue reports whether the pod has [RescueFinalizer].
 func (p *Pod) HeldByRescue() bool { return slices.Contains(p.Finalizers, RescueFinalizer) }
 

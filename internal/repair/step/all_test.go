@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +48,7 @@ func TestEveryStepDeclaresWhatTheLoopNeeds(t *testing.T) {
 			t.Errorf("%T is neither a Change nor a Verifier", s)
 		case changes && (spec.Event == "" || spec.Progress == "" || spec.Waits || spec.Where == step.Anywhere):
 			t.Errorf("%T changes something, so it needs an Event, a Progress text and a place, and is no wait", s)
-		case changes && (withObjects(s).Spec().Lock == step.Lock{} && !spec.Optional ||
+		case changes && (withObjects(s).Spec().Lock == step.Lock{} && !spec.Optional && !spec.Protects ||
 			withObjects(s).Spec().Guard.Subject.Name == ""):
 			t.Errorf("%T changes something, so it needs a Lock and a Guard.Subject", s)
 		}
@@ -92,6 +93,9 @@ func granted(t *testing.T, name string) map[string]bool {
 func TestTheChartGrantsWhatTheStepsNeed(t *testing.T) {
 	controller, agent, needed := granted(t, "unmoor-controller"), granted(t, "unmoor-agent"), map[string]bool{}
 	for _, s := range step.All {
+		if slices.Equal(s.Spec().Repairs, []step.Repair{step.Rescue}) {
+			continue
+		}
 		for _, p := range s.Spec().RBAC {
 			permission := p.Verb + " " + p.Resource + "." + p.Group
 			needed[permission] = true

@@ -23,7 +23,7 @@ func (s AwaitWorkload) Spec() Spec {
 	return Spec{
 		Action: "await-workload", Risk: finding.Safe, Where: Anywhere, Waits: true,
 		Target: finding.Target{Workload: s.Workload, Claim: s.PVC}, RBAC: Need("", "pods", "list"),
-		Repairs: []Repair{AbortFUSE, UnmountFUSE, Evict, Restage, Quarantine, AbsentDisk},
+		Repairs: []Repair{AbortFUSE, UnmountFUSE, Evict, Restage, Quarantine, AbsentDisk, Rescue},
 	}
 }
 

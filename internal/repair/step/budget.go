@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
+var listsBudgets = Need("policy", "poddisruptionbudgets", "list")
+
 // WithinBudgets refuses if stopping these pods together would break a PodDisruptionBudget.
 func (e *Env) WithinBudgets(ctx context.Context, pods []corev1.Pod) error {
 	byNamespace := map[string][]corev1.Pod{}

@@ -37,18 +37,12 @@ func (s EvictPod) Spec() Spec {
 func (s EvictPod) Prepare(ctx context.Context, e *Env) (Change, error) {
 	// A PodDisruptionBudget that says no should not cost a probe pod.
 	if err := e.Retry(ctx, func(ctx context.Context) error {
-		_, err := s.evict(ctx, e, metav1.DryRunAll)
+		_, err := e.evict(ctx, s.Pod, metav1.DryRunAll)
 		return err
 	}); err != nil || s.Probed {
 		return s, err
 	}
-	pod, err := getSame(ctx, e.Client.CoreV1().Pods(s.Pod.Namespace).Get, s.Pod)
-	if IsRefusal(err) {
-		return s, nil
-	} else if err != nil {
-		return s, err
-	}
-	return s, e.checkSuccessor(ctx, pod)
+	return s, e.checkSuccessorOf(ctx, s.Pod)
 }
 
 // Done implements [Change].
@@ -59,11 +53,10 @@ func (s EvictPod) Done(pass *check.Pass) bool {
 
 // Act implements [Change].
 func (s EvictPod) Act(ctx context.Context, e *Env, _ Attempt) (Result, error) {
-	return s.evict(ctx, e)
+	return e.evict(ctx, s.Pod)
 }
 
-func (s EvictPod) evict(ctx context.Context, e *Env, dryRun ...string) (Result, error) {
-	pod := s.Pod
+func (e *Env) evict(ctx context.Context, pod finding.Object, dryRun ...string) (Result, error) {
 	err := e.Client.CoreV1().Pods(pod.Namespace).EvictV1(ctx, &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(pod.UID), DryRun: dryRun},
@@ -97,8 +90,14 @@ func (e *Env) successorOf(ctx context.Context, pod *corev1.Pod) (*corev1.PodTemp
 	return template.pod, nil
 }
 
-// checkSuccessor probes that pod.
-func (e *Env) checkSuccessor(ctx context.Context, pod *corev1.Pod) error {
+// checkSuccessorOf probes that pod, unless its predecessor has gone.
+func (e *Env) checkSuccessorOf(ctx context.Context, predecessor finding.Object) error {
+	pod, err := getSame(ctx, e.Client.CoreV1().Pods(predecessor.Namespace).Get, predecessor)
+	if IsRefusal(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
 	model, err := e.successorOf(ctx, pod)
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ const (
 	DanglingDisk  Repair = "release-attachment"
 	Failover      Repair = "failover"
 	LeftoverTaint Repair = "untaint"
+	// Rescue is never the controller's, since a deletion may be meant.
+	Rescue Repair = "rescue"
 )
 
 // RepairInfo describes a repair. Its steps are those that name it in [Spec.Repairs].
@@ -53,6 +55,10 @@ var Repairs = []RepairInfo{
 	ofNode(DanglingDisk, "dangling attachment", "proof, or --released NODE"),
 	ofNode(Failover, "lost node", "--fenced NODE or --fence-command"),
 	ofNode(LeftoverTaint, "taint left on a node", ""),
+	{
+		ID: Rescue, Title: "deleted PVC or PV", Flags: "--allow disruptive",
+		Reads: ClusterWide("", "persistentvolumes", "list"),
+	},
 }
 
 // ofNode describes a repair that diagnoses a node.

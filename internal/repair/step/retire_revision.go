@@ -17,7 +17,7 @@ import (
 type RetireRevision struct{ finding.RevisionSwitch }
 
 var retireRBAC = slices.Concat(Need("apps", "deployments", "get"), Need("apps", "replicasets", "get", "patch"),
-	Need("", "pods", "list"), Need("policy", "poddisruptionbudgets", "list"))
+	Need("", "pods", "list"), listsBudgets)
 
 // Spec implements [Step].
 func (s RetireRevision) Spec() Spec {

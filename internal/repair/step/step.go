@@ -55,6 +55,8 @@ type Spec struct {
 	// Optional is true if it only saves time, with one write that cannot race. It takes no lock, and the plan goes on
 	// if it fails, as for lack of an RBAC permission.
 	Optional bool
+	// Protects is true if it can only make data safer. It takes no lock, which could delay it or need more RBAC.
+	Protects bool
 	// OwnDeadline is true if Act sets its own deadlines, in place of [WriteLimit].
 	OwnDeadline bool
 }

@@ -147,7 +147,7 @@ func podLinks(pod *snapshot.Pod) []snapshot.Ref {
 func volumeLinks(v *snapshot.View, name string) []snapshot.Ref {
 	next := attachmentRefs(v.AttachmentsOf(name))
 	if pv := v.PVs.Get("", name); pv != nil {
-		return append(next, pv.PVC, csiDrivers.Ref("", pv.Driver))
+		return slices.Concat(next, rescueLinks(pv), []snapshot.Ref{pv.PVC, csiDrivers.Ref("", pv.Driver)})
 	}
 	if v.PVCOf(name) == nil {
 		// Nothing says which namespace it serves, so the way to its pods is by their node.

@@ -98,6 +98,8 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 func (r *reading) gather(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	var err error
 	switch {
+	case r.scope.Roots != nil:
+		err = r.findRoots(ctx)
 	case r.scope.Target.Name != "":
 		err = r.findTarget(ctx)
 	case r.scope.Selector != "":
@@ -108,7 +110,7 @@ func (r *reading) gather(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !r.into.Focus.Whole() {
+	if !r.into.Focus.Whole() && !r.scope.Alone {
 		return r.follow(ctx)
 	}
 	all := make(map[snapshot.Ref]bool, len(r.objects))

@@ -64,6 +64,10 @@ type Scope struct {
 	Target snapshot.Ref
 	// Selector narrows it to the pods and PVCs that have these labels.
 	Selector string
+	// Roots narrows it to the chains of these PVs and PVCs, which need not exist. A Namespace stands for all its PVCs.
+	Roots []snapshot.Ref
+	// Former adds the PVs that were bound to those PVCs, which takes a list of all PVs. Alone follows no chain.
+	Former, Alone bool
 }
 
 // Aim narrows the scope to a TYPE/NAME in kubectl's spellings.
