@@ -2,10 +2,14 @@ package operator
 
 import (
 	"context"
+	"slices"
 
 	"github.com/unmoor/unmoor/api/v1alpha1"
+	"github.com/unmoor/unmoor/internal/diagnose/cause/causeid"
+	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
+	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/provider/fence"
 	"github.com/unmoor/unmoor/internal/repair"
 )
@@ -17,9 +21,14 @@ func (r *reconciler) admit(
 	switch {
 	case len(f.Plan) == 0 && f.Obstacle != "":
 		return repair.Deny(v1alpha1.ReasonUnsafe, "%s", f.Obstacle), nil
+	case f.DataAtRisk, f.Cause == causeid.RescueUnfinished:
+		return repair.Deny(v1alpha1.ReasonNeedsAPerson,
+			"unmoor never rescues unasked, since the deletion may be meant. If it was a mistake, run status.fix."), nil
 	case len(f.Plan) == 0:
 		return repair.Deny(v1alpha1.ReasonNoRepair,
 			"There is no safe repair that unmoor can make by itself. unmoor causes %s says what to do.", f.Cause), nil
+	case disturbsRescue(pass, f):
+		return repair.Deny(v1alpha1.ReasonNeedsAPerson, "A rescue of this volume has not finished."), nil
 	}
 	if why := r.Policy.Check(f.Plan, pass.MayFence); why != nil {
 		return why, nil
@@ -47,4 +56,15 @@ func (r *reconciler) admit(
 		}
 	}
 	return nil, nil
+}
+
+// disturbsRescue reports whether a repair would touch a volume that a person is rescuing. A lost node's other
+// volumes must not wait for that, and a repair that is half done must not stay so.
+func disturbsRescue(pass *check.Pass, f finding.Finding) bool {
+	rescued := func(ref snapshot.Ref) bool {
+		pv := pass.PVs.Get("", ref.Name)
+		return ref.Kind == snapshot.KindPVC && trace.BeingRescued(pass, ref) ||
+			ref.Kind == snapshot.KindPV && (pv != nil && pv.Rescue != nil || pass.Backup(ref.Name) != nil)
+	}
+	return f.Subject.Kind != snapshot.KindNode && !isHalfDone(f) && slices.ContainsFunc(f.Involved(), rescued)
 }

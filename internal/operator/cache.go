@@ -24,6 +24,7 @@ import (
 const (
 	claimIndex      = "claims"
 	attachmentIndex = "ends"
+	formerPVCIndex  = "formerPVC"
 
 	pageSize = 500
 )
@@ -44,7 +45,7 @@ func matters(object client.Object) bool {
 	case *corev1.Pod:
 		return unsettled(o) || len(claimsOf(o)) > 0
 	case *corev1.PersistentVolume:
-		return unsettled(o)
+		return unsettled(o) || o.Status.Phase == corev1.VolumeReleased
 	case *metav1.PartialObjectMetadata:
 		return len(o.Annotations) > 0
 	}
@@ -135,7 +136,8 @@ func slim(object runtime.Object) {
 		}
 	case *corev1.PersistentVolume:
 		*o = corev1.PersistentVolume{
-			ObjectMeta: bare(o.ObjectMeta), Status: corev1.PersistentVolumeStatus{Phase: o.Status.Phase},
+			ObjectMeta: bare(o.ObjectMeta), Spec: corev1.PersistentVolumeSpec{ClaimRef: o.Spec.ClaimRef},
+			Status: corev1.PersistentVolumeStatus{Phase: o.Status.Phase},
 		}
 	case *corev1.Node:
 		var own corev1.NodeStatus
@@ -173,7 +175,7 @@ func bare(m metav1.ObjectMeta) metav1.ObjectMeta {
 		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion,
 		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp,
 	}
-	for _, mark := range []string{snapshot.AdoptedAnnotation, snapshot.RetirementAnnotation} {
+	for _, mark := range []string{snapshot.AdoptedAnnotation, snapshot.RetirementAnnotation, snapshot.RescueAnnotation} {
 		if value, marked := m.Annotations[mark]; marked {
 			metav1.SetMetaDataAnnotation(&kept, mark, value)
 		}
@@ -213,6 +215,7 @@ func hasNoSandbox(c corev1.PodCondition) bool {
 func addIndexes(ctx context.Context, store client.FieldIndexer) error {
 	return errors.Join(
 		store.IndexField(ctx, &corev1.Pod{}, claimIndex, claimsOf),
+		store.IndexField(ctx, &corev1.PersistentVolume{}, formerPVCIndex, formerPVCOf),
 		store.IndexField(ctx, &storagev1.VolumeAttachment{}, attachmentIndex, func(object client.Object) []string {
 			spec := object.(*storagev1.VolumeAttachment).Spec
 			ends := []string{snapshot.Ref{Kind: snapshot.KindNode, Name: spec.NodeName}.Arg()}
@@ -239,6 +242,24 @@ func attachmentsOf(ctx context.Context, store client.Reader, end snapshot.Ref) (
 	_ = store.List(ctx, &list, client.MatchingFields{attachmentIndex: end.Arg()}) // it fails only when the process is ending
 	for _, a := range list.Items {
 		names = append(names, a.Name)
+	}
+	return names
+}
+
+func formerPVCOf(object client.Object) []string {
+	pv := snapshot.PV{Rescue: rescueOf(object)}
+	if ref := object.(*corev1.PersistentVolume).Spec.ClaimRef; ref != nil {
+		pv.PVC = snapshot.Ref{Namespace: ref.Namespace, Name: ref.Name}
+	}
+	return []string{pv.FormerPVC().String()}
+}
+
+// formerPVsOf names the PVs of a PVC that the cache keeps.
+func formerPVsOf(ctx context.Context, store client.Reader, pvc snapshot.Ref) (names []string) {
+	var list corev1.PersistentVolumeList
+	_ = store.List(ctx, &list, client.MatchingFields{formerPVCIndex: pvc.String()}) // as for attachmentsOf
+	for _, pv := range list.Items {
+		names = append(names, pv.Name)
 	}
 	return names
 }

@@ -36,6 +36,8 @@ const (
 	// mostLines bounds each list, since a node's trouble may name every pod on it.
 	mostLines = 50
 
+	podsMustStay = "Do not stop this PVC's pods until its PV has the reclaim policy Retain: its data goes with the last."
+
 	forcedDetach = "Do not force-delete this node's pods, or the Node, while the machine may be running. Six minutes after a pod " +
 		"has gone, Kubernetes itself detaches its disk by force and gives it to another node, even if this one still writes to it. " +
 		"unmoor cannot prevent that; the controller manager's --disable-force-detach-on-timeout does."
@@ -199,6 +201,9 @@ func (i *incidents) describe(
 		for _, e := range firstLines(append(citePVCs(f, incident.Namespace), f.Evidence...)) {
 			s.Evidence = append(s.Evidence, v1alpha1.Evidence{Source: e.Source, Text: e.Text})
 		}
+		if f.First != nil {
+			s.Advice = []v1alpha1.Advice{{Text: f.First.Text, Commands: f.First.Commands}}
+		}
 		for _, a := range firstLines(f.Advice) {
 			s.Advice = append(s.Advice, v1alpha1.Advice{Text: a.Text, Commands: a.Commands})
 		}
@@ -211,6 +216,9 @@ func (i *incidents) describe(
 				setCondition(incident, v1alpha1.ConditionHealing, true, v1alpha1.ReasonRepairing, "")
 			}
 			return
+		}
+		if f.DataAtRisk {
+			s.Warning = podsMustStay
 		}
 		if f.Cause == causeid.NodeLost || len(f.Plan.Fences()) > 0 {
 			s.Warning = forcedDetach

@@ -60,6 +60,7 @@ func (c *controller) diagnose(
 	examiner := c.examiner
 	if c.cache != nil {
 		examiner.Options.Attachments = func(of snapshot.Ref) []string { return attachmentsOf(ctx, c.cache, of) }
+		examiner.Options.PVs = func(pvc snapshot.Ref) []string { return formerPVsOf(ctx, c.cache, pvc) }
 	}
 	s, err := c.diagnoseWith(ctx, &examiner, scope)
 	if err != nil {

@@ -25,7 +25,7 @@ func unsettled(object client.Object) bool {
 	case *corev1.PersistentVolumeClaim:
 		return o.Status.Phase != corev1.ClaimBound || len(o.Status.Conditions) > 0
 	case *corev1.PersistentVolume:
-		return o.Status.Phase == corev1.VolumeFailed
+		return o.Status.Phase == corev1.VolumeFailed || rescueOf(o) != nil
 	case *storagev1.VolumeAttachment:
 		return !o.Status.Attached || markedByUnmoor(o)
 	case *corev1.Node:
@@ -80,11 +80,29 @@ func (c *controller) needsDiagnosis(ctx context.Context, scope snapshot.Ref) (du
 	}
 	since := object.GetCreationTimestamp().Time
 	if deleted := object.GetDeletionTimestamp(); deleted != nil {
-		since = deleted.Time
+		if since = deleted.Time; scope.Kind == snapshot.KindPVC && c.podStays(ctx, scope) {
+			return since.Add(min(c.StuckAfter, deletedTogether)), true // its data may go at any moment
+		}
+	} else if rescue := rescueOf(object); rescue != nil {
+		since = rescue.At
 	} else if pod, ok := object.(*corev1.Pod); ok && c.contends(ctx, pod) || markedByUnmoor(object) {
 		return since, true // a deadlock is certain from its first moment
 	}
 	return since.Add(c.StuckAfter), true
+}
+
+// deletedTogether is how long the pods of a workload that is deleted with its PVC may take to be marked too.
+const deletedTogether = 5 * time.Second
+
+// podStays reports whether a pod that is not being deleted names the PVC.
+func (c *controller) podStays(ctx context.Context, pvc snapshot.Ref) bool {
+	var users corev1.PodList
+	err := c.cache.List(ctx, &users, client.InNamespace(pvc.Namespace), client.MatchingFields{claimIndex: pvc.Name})
+	return err == nil && slices.ContainsFunc(users.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil })
+}
+
+func rescueOf(object client.Object) *snapshot.Rescue {
+	return snapshot.ParseRescue(object.GetAnnotations()[snapshot.RescueAnnotation])
 }
 
 // contends reports whether another pod wants one of this pod's PVCs, which is for one node.

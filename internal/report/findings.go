@@ -147,7 +147,7 @@ func (p *Printer) guidance(f finding.Finding) {
 	if f.Waiting.On != "" {
 		p.paragraph(label(strong, "now"), margin, plain, f.Waiting.Text)
 	}
-	if first := proviso(f.Fix); first != "" {
+	if first := proviso(f); first != "" {
 		p.paragraph(label(good, "fix"), margin, wary, first)
 		p.command(margin+"  ", f.Fix)
 	} else if f.Fix != "" {
@@ -185,6 +185,10 @@ func (p *Printer) headline(f finding.Finding) {
 		p.chain(f.Chain)
 		p.line()
 	}
+	if f.First != nil {
+		p.advice("first", []finding.Advice{*f.First})
+		p.line()
+	}
 }
 
 func (p *Printer) advice(word string, advice []finding.Advice) {
@@ -206,8 +210,10 @@ func (p *Printer) advice(word string, advice []finding.Advice) {
 }
 
 // proviso is what must be true before a command is run that gives the user's word.
-func proviso(command string) string {
-	switch {
+func proviso(f finding.Finding) string {
+	switch command := f.Fix; {
+	case f.DataAtRisk:
+		return "If the deletion was a mistake, run this now, and do not stop its pods:"
 	case strings.Contains(command, " --fenced "):
 		return "Only once you have seen that the machine is off, and will stay off:"
 	case strings.Contains(command, " --released "):

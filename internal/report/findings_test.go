@@ -133,6 +133,7 @@ func diagnosisWith(text string) report.Diagnosis {
 		Subject: pod, Related: []snapshot.Ref{pod}, Summary: text, Why: text, Fix: text, Obstacle: text, FixedIn: text, Count: 2,
 		Evidence: []finding.Evidence{{Source: text, Text: text, When: snapshot.LogTime{Age: time.Minute, Input: text}}},
 		Advice:   []finding.Advice{{Text: text, Commands: []string{text}, Manifest: text}},
+		First:    &finding.Advice{Text: text, Commands: []string{text}},
 		Chain:    &finding.Chain{Links: []string{text}, Branches: []finding.Branch{{Node: text, Attachment: text, Pod: text, Status: text, Note: text}}},
 	}
 	return report.NewDiagnosis([]finding.Finding{f}, []string{text})

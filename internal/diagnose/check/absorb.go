@@ -10,7 +10,7 @@ import (
 // they make few of these.
 type explainer struct {
 	cause                   *Cause
-	inState, ranked         bool
+	inState, ranked, atRisk bool
 	namesPods, namesVolumes bool
 }
 
@@ -18,7 +18,7 @@ func (t *findingGroup) explainer() explainer {
 	names := func(kind snapshot.Kind) bool {
 		return slices.ContainsFunc(t.named, func(ref snapshot.Ref) bool { return ref.Kind == kind })
 	}
-	return explainer{t.cause, t.Message == nil, t.rank != General, names(snapshot.KindPod), names(snapshot.KindPV)}
+	return explainer{t.cause, t.Message == nil, t.rank != General, t.DataAtRisk, names(snapshot.KindPod), names(snapshot.KindPV)}
 }
 
 // inNamespace returns the name as it would be in another namespace.
@@ -48,8 +48,8 @@ func absorb(groups []*findingGroup) []*findingGroup {
 		}
 	}
 	return slices.DeleteFunc(groups, func(general *findingGroup) bool {
-		// In a manifest each rule stands by itself: fixing one does not fix another.
-		if general.Location != nil {
+		// In a manifest each rule stands by itself: fixing one does not fix another. Nothing hides a risk to data.
+		if general.Location != nil || general.DataAtRisk {
 			return false
 		}
 		own := general.explainer()
@@ -72,6 +72,8 @@ func (e explainer) explains(general *findingGroup, its explainer, shared snapsho
 	switch {
 	case e.ranked && (len(general.Plan) > 0 || general.cause.Harming):
 		return false
+	case e.atRisk && general.leaving:
+		return false // a Terminating PVC keeps pods from starting, and never from stopping
 	case e.inState && slices.Contains(e.cause.SupersedesOnNode, general.cause.ID):
 		return shared != ""
 	case !slices.Contains(e.cause.Supersedes, general.cause.ID) && (!general.cause.Fallback || e.cause.Fallback):

@@ -59,11 +59,11 @@ func (s *Pass) tailor(cause *Cause, c *Match) {
 			}
 		}
 	}
-	if chosen == nil {
+	if chosen == nil || c.DataAtRisk && chosen.rank != Site {
 		return
 	}
 	c.Fields = merged(fields, c.Fields)
-	danger := chosen.rank == Site && (cause.Harming || c.Harming)
+	danger := chosen.rank == Site && (cause.Harming || c.Harming || c.DataAtRisk)
 	if danger && c.Advice == nil {
 		c.Advice = cause.Advice
 	}

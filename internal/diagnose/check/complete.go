@@ -30,7 +30,7 @@ func (s *Pass) Complete(cause *Cause, c Match) finding.Finding {
 	f.Avoid = c.sentences(s.Program.Spell(cmp.Or(f.Avoid, cause.Avoid)))
 	f.Obstacle = safetext.Line(s.Program.Spell(f.Obstacle))
 	f.Advice = s.advise(&c, f.Advice, cause.Advice)
-	if cause.InDriverLog && s.View != nil {
+	if cause.InDriverLog && s.View != nil && !f.DataAtRisk {
 		s.pointToDriver(cause, c, &f)
 	}
 	f.Prevent = s.advise(&c, f.Prevent, cause.Prevent)
@@ -38,6 +38,12 @@ func (s *Pass) Complete(cause *Cause, c Match) finding.Finding {
 		f.Evidence[i].Text = safetext.Line(f.Evidence[i].Text)
 	}
 	f.Fix, f.Plan = s.CommandLine(c.FixWith.In(c.value("namespace"))), append(finding.Plan{}, f.Plan...)
+	if f.DataAtRisk {
+		f.Fix = s.command(&c, RescueCommand)
+	}
+	if f.First != nil {
+		f.First = &s.advise(&c, []finding.Advice{*f.First}, nil)[0]
+	}
 	for i := range f.Plan {
 		f.Plan[i].Command = s.CommandLine(f.Plan[i].ByHand.In(c.value("namespace")))
 	}

@@ -62,9 +62,10 @@ func (s *Pass) Diagnose() Diagnosis {
 		groups = s.lastResorts(&d)
 	}
 	for _, t := range groups {
-		t.exact = s.Pods.Get(t.About.Pod.Namespace, t.About.Pod.Name) != nil
+		pod := s.Pods.Get(t.About.Pod.Namespace, t.About.Pod.Name)
+		t.exact, t.leaving = pod != nil, pod != nil && pod.Deleting()
 	}
-	reach := s.Reach()
+	reach, warnings := s.Reach(), s.warningsOf(groups)
 	groups = slices.DeleteFunc(absorb(groups), func(t *findingGroup) bool { return !reach.Covers(t.Involved()) })
 	if s.Summarize {
 		groups = s.summarize(groups)
@@ -74,7 +75,7 @@ func (s *Pass) Diagnose() Diagnosis {
 		if t.troubles > 1 {
 			f.Summary += fmt.Sprintf(" (one of at least %d like it)", t.troubles)
 		}
-		f.Waiting = s.waitingOf(f)
+		f.Waiting, f.First = s.waitingOf(f), cmp.Or(warnings.about(&f), f.First)
 		d.Findings = append(d.Findings, f)
 	}
 	slices.SortStableFunc(d.Findings, finding.Compare)
@@ -173,7 +174,7 @@ func (r *compiled) read(s *Pass, m *snapshot.Message) Result {
 		return Result{}
 	}
 	// No rule hides a danger or a repair.
-	if !r.cause.Harming && !c.Harming && len(c.Plan) == 0 && s.outranked(m, r.Rank) {
+	if !r.cause.Harming && !c.Harming && !c.DataAtRisk && len(c.Plan) == 0 && s.outranked(m, r.Rank) {
 		return Result{}
 	}
 	return Found(c)

@@ -21,6 +21,8 @@ type findingGroup struct {
 	named []snapshot.Ref
 	// exact is true if the objects of its pod were seen, which leaves no doubt about names.
 	exact bool
+	// leaving is true if that pod is being deleted.
+	leaving bool
 	// seen adds up the repeats of its messages.
 	seen int
 	// troubles is how many groups it stands for: more than one, or none, once they have been summarized.
@@ -56,8 +58,13 @@ func (g given[T]) add(to *findingGroup, what T) bool {
 
 // join makes one trouble of the matches that share a key, a pod or a volume.
 func join(cause *Cause, cases []*Match) []*findingGroup {
-	// A match that names nothing comes last, to join one that does.
+	// A match that names nothing comes last, to join one that does. A risk to data leads its group.
 	slices.SortStableFunc(cases, func(a, b *Match) int {
+		if a.DataAtRisk && !b.DataAtRisk {
+			return -1
+		} else if b.DataAtRisk && !a.DataAtRisk {
+			return 1
+		}
 		return cmp.Or(cmp.Compare(a.vagueness(), b.vagueness()), cmp.Compare(b.weight(), a.weight()), a.Confidence.Compare(b.Confidence))
 	})
 	var groups []*findingGroup

@@ -24,11 +24,11 @@ type verdict struct {
 	outlook                   finding.Outlook
 }
 
-// summarize makes one of the troubles that many messages show alike. One with a plan stays apart, to be repaired.
+// summarize makes one of the troubles that many messages show alike. One that a command repairs or rescues stays apart.
 func (s *Pass) summarize(groups []*findingGroup) []*findingGroup {
 	byCause := map[*Cause][]*findingGroup{}
 	for _, t := range groups {
-		if t.Message != nil && len(t.Plan) == 0 {
+		if t.Message != nil && len(t.Plan) == 0 && !t.DataAtRisk {
 			byCause[t.cause] = append(byCause[t.cause], t)
 		}
 	}

@@ -93,7 +93,7 @@ type Finding struct {
 	Why   string `json:"why"`
 	// Waiting is set on a live cluster, if the cloud is at work for the finding's pod or something is backing off.
 	Waiting Waiting `json:"waiting,omitzero"`
-	// Fix is the unmoor command that carries out the plan.
+	// Fix is the unmoor command that carries out the plan, or a rescue.
 	Fix string `json:"fix,omitempty"`
 	// Obstacle says why there is no plan, for a cause that usually has one.
 	Obstacle string   `json:"obstacle,omitempty"`
@@ -106,6 +106,10 @@ type Finding struct {
 	FixedIn string `json:"fixedIn,omitempty"`
 	// Harming is true if data is being damaged for as long as this lasts.
 	Harming bool `json:"harming,omitempty"`
+	// DataAtRisk is true of a Terminating PVC whose disk may be deleted with it.
+	DataAtRisk bool `json:"dataAtRisk,omitempty"`
+	// First is what must come before the plan and the advice, which could otherwise lose data.
+	First *Advice `json:"first,omitempty"`
 }
 
 // SuggestedFix names a workload whose old pods have to stop before its new ones start.
@@ -168,6 +172,7 @@ func (f *Finding) Involved() []snapshot.Ref {
 // Compare puts the finding most worth acting on first.
 func Compare(a, b Finding) int {
 	return cmp.Or(
+		byRank(a.DataAtRisk, b.DataAtRisk, true, false),
 		byRank(a.Harming, b.Harming, true, false),
 		byRank(a.Severity, b.Severity, Error, Warning),
 		byRank(a.Outlook.urgency(), b.Outlook.urgency(), Restore, Act, Collect, Wait),

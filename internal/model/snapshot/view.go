@@ -21,6 +21,7 @@ type View struct {
 	attachedTo map[string][]*VolumeAttachment
 	attachedAt map[[2]string][]*VolumeAttachment
 	pvcsOf     map[string][]*PVC
+	pvsNaming  map[Ref][]*PV
 	plugins    map[[2]string][]*Pod
 	listedBy   map[string][]*Node
 	declared   declaredIndex
@@ -54,6 +55,7 @@ func (s *Snapshot) Index() *View {
 		attachedTo:  groupBy(s.Attachments.All(), func(a *VolumeAttachment) string { return a.Node }),
 		attachedAt:  groupBy(s.Attachments.All(), func(a *VolumeAttachment) [2]string { return [2]string{a.PV, a.Node} }),
 		pvcsOf:      groupBy(s.PVCs.All(), func(c *PVC) string { return c.PV }),
+		pvsNaming:   groupBy(s.PVs.All(), (*PV).FormerPVC),
 		plugins:     map[[2]string][]*Pod{},
 		listedBy:    map[string][]*Node{},
 	}
@@ -150,6 +152,17 @@ func (v *View) PVCOf(volume string) *PVC {
 		return claims[0]
 	}
 	return nil
+}
+
+// PVsNaming returns the PVs that are, or were, bound to a PVC of this name.
+func (v *View) PVsNaming(pvc Ref) []*PV { return v.pvsNaming[pvc] }
+
+// FormerPVC returns the PVC that a PV is or was bound to. For a backup, that is the original's.
+func (v *PV) FormerPVC() Ref {
+	if original := v.BackupOf(); original != nil {
+		return original.PVC
+	}
+	return v.PVC
 }
 
 // NodesListing returns the nodes whose status has the volume as attached or in use.

@@ -29,24 +29,15 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	for _, name := range r.nodes {
 		next = append(next, nodes.Ref("", name))
 	}
-	for len(next) > 0 {
-		var reached []snapshot.Ref
-		var queries []query
-		for _, ref := range next {
-			if ref.Name != "" && !chain[ref] {
-				chain[ref] = true
-				reached = append(reached, ref)
-				queries = append(queries, r.queriesFor(ref)...)
-			}
-		}
-		if err := r.require(ctx, queries...); err != nil {
-			return nil, err
-		}
-		view := r.index()
-		next = nil
-		for _, ref := range reached {
-			next = append(next, r.links(view, ref)...)
-		}
+	if err := r.walk(ctx, chain, next); err != nil {
+		return nil, err
+	}
+	former, err := r.formerPVs(ctx, chain)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.walk(ctx, chain, former); err != nil {
+		return nil, err
 	}
 	if err := r.addPlugins(ctx, chain); err != nil {
 		return nil, err
@@ -58,6 +49,30 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 		return nil, err
 	}
 	return chain, r.addPossibleHolders(ctx, chain)
+}
+
+// walk adds the objects to the chain, with all that they lead to.
+func (r *reading) walk(ctx context.Context, chain map[snapshot.Ref]bool, next []snapshot.Ref) error {
+	for len(next) > 0 {
+		var reached []snapshot.Ref
+		var queries []query
+		for _, ref := range next {
+			if ref.Name != "" && !chain[ref] {
+				chain[ref] = true
+				reached = append(reached, ref)
+				queries = append(queries, r.queriesFor(ref)...)
+			}
+		}
+		if err := r.require(ctx, queries...); err != nil {
+			return err
+		}
+		view := r.index()
+		next = nil
+		for _, ref := range reached {
+			next = append(next, r.links(view, ref)...)
+		}
+	}
+	return nil
 }
 
 // addPlugins adds the drivers' own pods on each node where a pod waits for its

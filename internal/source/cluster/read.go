@@ -30,6 +30,8 @@ type Options struct {
 	// Attachments, if set, names those of a volume or a node, and so saves listing all
 	// of them. It may be behind, so a snapshot that is taken with it is no ground for a change.
 	Attachments func(of snapshot.Ref) []string
+	// PVs, if set, names the Released and half-rescued ones of a PVC, and so saves listing all of them.
+	PVs func(pvc snapshot.Ref) []string
 	// Thorough adds what takes longer or needs more RBAC, and leads to no repair: the kubelets' statistics, the
 	// agents' incidents, Longhorn's Volumes, and a second look at idle VolumeAttachments.
 	Thorough bool
@@ -38,11 +40,12 @@ type Options struct {
 // reading is one pass over a cluster.
 type reading struct {
 	*pool
-	scope   Scope
-	matcher message.Matcher
-	nodes   []string
-	named   func(snapshot.Ref) []string
-	into    *snapshot.Snapshot
+	scope    Scope
+	matcher  message.Matcher
+	nodes    []string
+	named    func(snapshot.Ref) []string
+	namedPVs func(snapshot.Ref) []string
+	into     *snapshot.Snapshot
 	// needed holds the queries without which the snapshot is incomplete.
 	needed []query
 	view   *snapshot.View
@@ -58,7 +61,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	r := &reading{scope: scope, matcher: options.Matcher, named: options.Attachments, into: snapshot.New(), pool: &pool{
 		Cluster: c, progress: options.Progress, objects: map[snapshot.Ref]object.Parsed{}, answers: map[query]error{},
 	}}
-	r.into.Hosts, r.nodes, r.takesParts = options.Hosts, options.Nodes, options.Thorough
+	r.into.Hosts, r.nodes, r.takesParts, r.namedPVs = options.Hosts, options.Nodes, options.Thorough, options.PVs
 	if r.progress == nil {
 		r.progress = func(int64, string) {}
 	}

@@ -66,6 +66,8 @@ func (r *reading) findTarget(ctx context.Context) error {
 	switch {
 	case isAbsent(err) && kind == nodes:
 		return r.findDeletedNode(ctx)
+	case isAbsent(err) && (kind == pvcs || kind == pvs):
+		return r.findHalfRescued(ctx)
 	case isAbsent(err):
 		return &NotFoundError{target}
 	case err != nil:

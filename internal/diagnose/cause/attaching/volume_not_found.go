@@ -63,7 +63,7 @@ var volumeNotFound = &check.Cause{
 }
 
 func pvcLost(s *check.Pass, pvc *snapshot.PVC) check.Result {
-	if pvc.Phase != "Lost" || pvc.Deleting() {
+	if pvc.Phase != "Lost" || pvc.Deleting() || trace.BeingRescued(s, pvc.Ref) {
 		return check.Result{}
 	}
 	found := check.Match{About: snapshot.About{Object: pvc.Ref, Volume: pvc.PV}}

@@ -7,6 +7,7 @@ import "github.com/unmoor/unmoor/internal/diagnose/check"
 var Causes = []*check.Cause{
 	claimUnbound,
 	deletionBlocked,
+	rescueUnfinished,
 	resizeFailed,
 	resizeStuck,
 	storagePoolFull,

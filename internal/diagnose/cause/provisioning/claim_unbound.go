@@ -157,16 +157,21 @@ func pvcOutOfSight(s *check.Pass, pod *snapshot.Pod) check.Result {
 		if volume.PVC == "" || s.PVCs.Get(pod.Namespace, volume.PVC) != nil {
 			continue
 		}
+		pvc := snapshot.KindPVC.Resource().Ref(pod.Namespace, volume.PVC)
+		if trace.BeingRescued(s, pvc) {
+			continue
+		}
 		found.Key, found.Fields["pvc"] = unboundInText, volume.PVC
 		if s.Listed[snapshot.KindPVC] {
 			found.Key, found.Confidence = pod.Namespace+"/"+volume.PVC, finding.Certain
 			found.Summary = "{pod} names PVC {pvc}, which does not exist"
 			found.Evidence = append(found.Evidence, trace.StateAt(pod.Source, time.Time{}, "namespace %s has no PVC %s", pod.Namespace, volume.PVC))
 			found.Advice = []finding.Advice{{
-				Text:     "Correct the name, or create the PVC. If it once held data, first look for its Released volume:",
-				Commands: []string{"kubectl get pv | grep {pvc}"},
+				Text:     "Correct the name, or create the PVC. If it once held data, this looks for its Released PV:",
+				Commands: []string{"unmoor rescue -n {namespace} pvc/{pvc} --dry-run"},
 			}}
 		}
+		trace.OfferRescue(s, &found, pvc)
 		return trace.OnceStuck(s, pod.Since, found)
 	}
 	return check.Result{}

@@ -171,9 +171,8 @@ advice:
     advice:
       - text: "See whose the PV is. A PV binds to one PVC, so two that share storage need a PV each:"
         commands: ["kubectl get pv"]
-      - text: >-
-          If it is Released and its data is meant for this PVC, set its reclaim policy to Retain. Then remove uid and
-          resourceVersion from its claimRef, and put this PVC's name and namespace there.
+      - text: "If it is Released and its data is meant for this PVC, bind the two:"
+        commands: ["unmoor rescue pv/{pv} --to {namespace}/{pvc}"]
   - causes: [claim-unbound]
     when: 'VolumeMismatch|Cannot bind to requested volume|and asks for PV'
     advice:
@@ -265,11 +264,11 @@ advice:
     advice:
       - text: >-
           Create the PVC in the pod's own namespace, or correct claimName (existingClaim in many charts). If it once
-          held data, first look for its Released PV:
+          held data, do not create it empty: rescue finds its Released PV, and binds it again.
         commands:
           - kubectl -n {namespace} describe pvc {pvc}
           - kubectl get pvc -A | grep {pvc}
-          - kubectl get pv | grep {pvc}
+          - unmoor rescue -n {namespace} pvc/{pvc} --dry-run
   - causes: [claim-unbound]
     when: 'unbound (?:immediate )?PersistentVolumeClaims|PersistentVolumeClaim (?:"\S+" )?is not bound|\bPending\b'
     without: '{{provisionerSays}}'

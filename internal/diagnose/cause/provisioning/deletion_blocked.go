@@ -24,11 +24,12 @@ var pvcIsTerminating = trace.NewSchedulerRefusal(`persistentvolumeclaim "\S+" is
 var deletionBlocked = &check.Cause{
 	ID: causeid.DeletionBlocked,
 	Signatures: trace.Refined("{volume} cannot be deleted", undeleted,
-		pvcIsTerminating.Signature(""),
+		refusedAtRisk(pvcIsTerminating.Signature("")),
 		check.Signature{
 			Pattern: `FailedMount.*error processing PVC \S+ PVC is being deleted`,
 			Summary: "{pod} cannot start, because its PVC is being deleted",
 			Stage:   check.Mount,
+			Refine:  atRiskInText(undeleted),
 		},
 		check.Signature{
 			Pattern: `VolumeFailedDelete|VolumeFailedRecycle|volume deletion failed|persistentvolume \S+ is still attached to node|` +
@@ -46,6 +47,12 @@ var deletionBlocked = &check.Cause{
 			Pattern: `(?:^| )(?:persistentvolumeclaim/|pvc/)?(?P<pvc>` + wording.ObjectName + `) Terminating ` +
 				`(?:(?P<volume>` + wording.ObjectName + `) \d+\w{0,2} R[WO][OXP]|pvc-[0-9a-f]{8})`,
 			Summary: "PVC {pvc} is Terminating",
+			Refine:  atRiskInText(undeleted),
+		},
+		check.Signature{
+			Pattern: `^Status: Terminating \((?:lasts|since) `,
+			Summary: "PVC {pvc} is Terminating",
+			Refine:  atRiskInText(describesAPVC),
 		},
 		check.Signature{
 			Pattern: `(?:^| )(?:persistentvolume/)?(?P<volume>` + wording.ObjectName + `) \d+\w{0,2} R[WO][OXP]\S* ` +
@@ -73,12 +80,20 @@ var deletionBlocked = &check.Cause{
 			Refine:     undeletedAndAlone,
 		},
 		check.Signature{ContextOnly: reclaimedLine, Pattern: `^Reclaim Policy: (?:Delete|Recycle)`},
+		check.Signature{ContextOnly: retainedLine, Pattern: `^Reclaim Policy: Retain`},
+		check.Signature{ContextOnly: retainedRowsLine, Pattern: `(?P<rows>(?:^| )\S+ \d\S* R[WO][OXP]\S* Retain Bound .*)`},
+		check.Signature{ContextOnly: volumeFieldLine, Pattern: `^Volume: (?P<volume>\S+)$`},
 		// The field is captured so that its lines are not folded into one.
 		check.Signature{ContextOnly: storageFieldLine, Pattern: `^(?P<field>StorageClass|Reclaim Policy|Access Modes):|^Finalizers: .*kubernetes.io/pvc?-protection`},
 		check.Signature{ContextOnly: volumeDeletedLine, Pattern: `delete "\S+": (?:succeeded|volume deleted|persistentvolume deleted)`},
 	),
 	PVC: pvcHeld,
 	PV:  pvHeld,
+}
+
+func refusedAtRisk(refusal check.Signature) check.Signature {
+	refusal.Refine = atRiskInText(refusal.Refine)
+	return refusal
 }
 
 func undeleted(s *check.Pass, c *check.Match) bool {
@@ -120,17 +135,24 @@ func pvcHeld(s *check.Pass, pvc *snapshot.PVC) check.Result {
 		return check.Result{}
 	}
 	chain := trace.ChainOfPVC(s, pvc)
-	found := check.Match{About: snapshot.About{Object: pvc.Ref, Volume: pvc.PV}, Fields: map[string]string{"pvc": pvc.Name}}
+	atRisk := chain.DataAtRisk(s)
+	if !atRisk && trace.BeingRescued(s, pvc.Ref) {
+		return check.Result{}
+	}
+	found := trace.PVCMatch(pvc)
 	found.Confidence, found.Summary = finding.Likely, "PVC {pvc} was deleted, and a finalizer holds it"
 	found.Evidence = []finding.Evidence{citeDeletion(&pvc.Meta)}
 	var holders []finding.Branch
-	leavers := 0
+	since, leavers, stays := pvc.Deleted, 0, false
 	for _, pod := range chain.Users {
 		switch {
 		case pod.Node == "":
-		case pod.Deleting() && len(pod.Finalizers) == 0:
+		case pod.Deleting() && len(pod.Finalizers) == 0 && !atRisk:
 			leavers++
 		default:
+			if stays = stays || !pod.Deleting(); pod.Deleted.After(since) {
+				since = pod.Deleted
+			}
 			found.Confidence, found.Summary = finding.Certain, "PVC {pvc} was deleted, and will go once no pod names it"
 			found.Related = append(found.Related, pod.Ref)
 			found.Evidence = append(found.Evidence, trace.StateAt(pod.Source, pod.Since, "pod %s is %s, and names it", pod.Name, pod.Status))
@@ -142,16 +164,27 @@ func pvcHeld(s *check.Pass, pvc *snapshot.PVC) check.Result {
 	if leavers > 0 && len(found.Related) == 0 {
 		return check.Result{} // if those pods are stuck, that is the trouble
 	}
-	if chain.PV != nil && chain.PV.Reclaim == "Delete" {
-		found.Summary += "; its disk will then be deleted too"
-	}
 	chain.Draw(&found, "deleting", holders...)
-	return trace.OnceStuck(s, pvc.Deleted, found)
+	if atRisk {
+		markAtRisk(&found)
+		found.Prevent = trace.DeletesAgain(pvc)
+		if found.Summary += "; its disk will then be deleted too"; chain.PV == nil || chain.PV.Reclaim == "" {
+			found.Summary += ", unless its PV has the reclaim policy Retain, which could not be read"
+		}
+	}
+	switch {
+	case atRisk && stays:
+		return check.Found(found)
+	case stays:
+		since = pvc.Deleted
+	}
+	// A PVC that is deleted with its pods is routine, until they outlast their grace period.
+	return trace.OnceStuck(s, since, found)
 }
 
 func pvHeld(s *check.Pass, pv *snapshot.PV) check.Result {
 	unreclaimed := pv.Phase == "Failed" || pv.Phase == "Released" && pv.Reclaim == "Delete"
-	if !pv.Deleting() && !unreclaimed {
+	if !pv.Deleting() && !unreclaimed || pv.Rescue != nil || s.Backup(pv.Name) != nil {
 		return check.Result{}
 	}
 	chain := trace.ChainOfPV(s, pv.Name)
@@ -176,6 +209,10 @@ func pvHeld(s *check.Pass, pv *snapshot.PV) check.Result {
 		if chain.PVC != nil {
 			found.Related, found.Fields = []snapshot.Ref{chain.PVC.Ref}, map[string]string{"pvc": chain.PVC.Name, "namespace": chain.PVC.Namespace}
 		}
+		found.Advice = []finding.Advice{{
+			Text: "If the deletion was a mistake, keep the disk, and put it under a PV that is not being deleted:",
+			Run:  finding.Unmoor("rescue", "pv/"+pv.Name),
+		}, {Text: "If it was meant, delete its PVC, and the pods that name it."}}
 		return trace.OnceStuck(s, since, found)
 	}
 	// Volumes that one driver fails to delete are one trouble.

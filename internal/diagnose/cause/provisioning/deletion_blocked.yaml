@@ -9,9 +9,12 @@ causes:
       VolumeAttachment, or while its backend refuses. This protects the data, and the deletion goes ahead as soon as
       the holder is gone.
     advice:
-      - text: 'If the deletion was a mistake, keep the data before you touch anything else:'
+      - text: >-
+          If the deletion was a mistake, rescue the data before you touch anything else. Name the PVC, or the PV if
+          that is what was deleted or all that is left:
         commands:
-          - kubectl patch pv {pv} -p '{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}'
+          - unmoor rescue -n {namespace} pvc/{pvc}
+          - unmoor rescue pv/{pv}
       - text: >-
           If it was meant, delete the pods under Used By, finished ones too, or the snapshot or clone that the PV's
           events name. If the driver was uninstalled, install it again, since only the driver can finish:
@@ -23,14 +26,13 @@ causes:
         kinds: [disk]
     avoid: >-
       Patching the finalizers away, which destroys a volume that is in use, or leaks it. If the PVC was deleted by
-      accident, first set its PV's reclaim policy to Retain: restarting its last pod, or fixing the driver, completes
-      the deletion.
+      mistake, rescue it first: restarting its last pod, or fixing the driver, completes the deletion.
 advice:
   - causes: [deletion-blocked]
     when: '\b(?:Delete|Recycle) Failed\b'
     advice:
-      - text: "If the deletion was a mistake, keep the data before you touch anything else:"
-        commands: ['kubectl patch pv {pv} -p ''{"spec":{"persistentVolumeReclaimPolicy":"Retain"}}''']
+      - text: "If the deletion was a mistake, rescue the data before you touch anything else:"
+        commands: ["unmoor rescue pv/{pv}"]
       - text: >-
           The PV's events say why the storage refused. Most often the disk is still attached to a machine: unmount it
           there and detach it through the provider, and the deletion is retried. A snapshot or a clone can hold it too.

@@ -33,7 +33,7 @@ var NoVolumeYet = NewSchedulerRefusal(
 
 // PendingPVC says why a PVC has no PV.
 func PendingPVC(s *check.Pass, pvc *snapshot.PVC) check.Result {
-	if pvc.Phase != "Pending" || pvc.Deleting() {
+	if pvc.Phase != "Pending" || pvc.Deleting() || BeingRescued(s, pvc.Ref) {
 		return check.Result{}
 	}
 	chain, class := ChainOfPVC(s, pvc), s.Classes.Get("", pvc.Class)
@@ -80,6 +80,7 @@ func PendingPVC(s *check.Pass, pvc *snapshot.PVC) check.Result {
 	} else if len(waiters) > 0 {
 		found.About.PodUID = waiters[0].UID // so that a PVC which holds up a pod leads the finding
 	}
+	OfferRescue(s, &found, pvc.Ref)
 	chain.Name = ""
 	chain.Draw(&found, "unbound")
 	return OnceStuck(s, since, found)

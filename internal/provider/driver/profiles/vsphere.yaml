@@ -170,7 +170,7 @@ rules:
         - text: If it has none, a VM still has the disk. Stop its pod, and let Kubernetes detach it.
       avoid: >-
         Deleting snapshot files from the datastore by hand. The disk's newest data is in them. If the PVC was deleted by
-        mistake, set its PV's reclaim policy to Retain before anything else.
+        mistake, run unmoor rescue before anything else.
     - causes: [volume-error]
       when: Failed to add disk '?scsi
       summary: vCenter cannot add the disk of {volume} to the VM, and its own task has the reason
