@@ -98,7 +98,8 @@ const deletedTogether = 5 * time.Second
 func (c *controller) podStays(ctx context.Context, pvc snapshot.Ref) bool {
 	var users corev1.PodList
 	err := c.cache.List(ctx, &users, client.InNamespace(pvc.Namespace), client.MatchingFields{claimIndex: pvc.Name})
-	return err == nil && slices.ContainsFunc(users.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil })
+	return err == nil &&
+		slices.ContainsFunc(users.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil })
 }
 
 func rescueOf(object client.Object) *snapshot.Rescue {

@@ -38,7 +38,9 @@ func TestTheControllerNeverRescues(t *testing.T) {
 			cluster := fakeapi.Deadlock(t)
 			cluster.Merge("persistentvolumeclaims/shop/data", c.pvc)
 			cluster.Merge("persistentvolumes//pv", c.pv)
-			allowAll := func(o *Options) { o.Policy.Allow = []finding.Risk{finding.Safe, finding.Disruptive, finding.Lossy} }
+			allowAll := func(o *Options) {
+				o.Policy.Allow = []finding.Risk{finding.Safe, finding.Disruptive, finding.Lossy}
+			}
 			reconcileOnce(t.Context(), t, newTestController(t, cluster, nil, allowAll), c.scope)
 			expectIncident(t, cluster, v1alpha1.ReasonNeedsAPerson)
 			if changes := cluster.Changes(); len(changes) > 0 || !cluster.Has("volumeincidents/", c.says) {

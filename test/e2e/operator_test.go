@@ -113,27 +113,7 @@ func (all *troubles) observes() {
 	}
 	all.doctorReadsTheAgentsIncident()
 	all.awaitMetrics(`unmoor_stuck_volumes{cause="rollout-deadlock"} 4`)
-	all.leavesARescueToAPerson(all.absent)
 	t.Log("\n" + kubectl(t, all.cluster, "get", "volumeincidents", "-A"))
-}
-
-// leavesARescueToAPerson ends the app, whose Terminating PVC would hold up a failover.
-func (i installation) leavesARescueToAPerson(app *scenario.App) {
-	t, pvc := i.t, "pvc/"+app.Volume.Claim
-	run := func(args ...string) string { return kubectl(t, i.cluster, append(args, "-n", app.Namespace)...) }
-	pv := "pv/" + strings.TrimSpace(run("get", pvc, "-o", "jsonpath={.spec.volumeName}"))
-	run("patch", pv, "-p", `{"spec": {"persistentVolumeReclaimPolicy": "Delete"}}`)
-	run("delete", pvc, "--wait=false")
-	incident := i.await(app.Namespace, "deletion-blocked", "NeedsAPerson", false)
-	if s := incident.Status; s.Fix != "unmoor rescue -n "+app.Namespace+" "+pvc || s.Warning == "" {
-		t.Errorf("the incident has %+v", s)
-	}
-	if policy := run("get", pv, "-o", "jsonpath={.spec.persistentVolumeReclaimPolicy}"); policy != "Delete" {
-		t.Errorf("the controller changed the reclaim policy to %q", policy)
-	}
-	admin(t, i.cluster).run(3, "rescue", "-n", app.Namespace, pvc, "--yes")
-	i.await(app.Namespace, "rescue-unfinished", "NeedsAPerson", false)
-	run("delete", "deployments,statefulsets", "--all")
 }
 
 // doctorReadsTheAgentsIncident gives doctor no image. A tenant cannot see that an agent keeps the incident up to date.
@@ -179,7 +159,25 @@ func (all *troubles) heals() {
 	}
 	wantNoFinding(t, "a resolved incident",
 		admin(t, all.cluster).start("doctor", "-n", all.dead.Namespace, "-o", "json"))
+	all.leavesARescueToAPerson(all.absent)
 	t.Log("\n" + kubectl(t, all.cluster, "get", "volumeincidents", "-A"))
+}
+
+func (i installation) leavesARescueToAPerson(app *scenario.App) {
+	t, pvc := i.t, "pvc/"+app.Volume.Claim
+	run := func(args ...string) string { return kubectl(t, i.cluster, append(args, "-n", app.Namespace)...) }
+	pv := "pv/" + strings.TrimSpace(run("get", pvc, "-o", "jsonpath={.spec.volumeName}"))
+	run("patch", pv, "-p", `{"spec": {"persistentVolumeReclaimPolicy": "Delete"}}`)
+	run("delete", pvc, "--wait=false")
+	incident := i.await(app.Namespace, "deletion-blocked", "NeedsAPerson", false)
+	if s := incident.Status; s.Fix != "unmoor rescue -n "+app.Namespace+" "+pvc || s.Warning == "" {
+		t.Errorf("the incident has %+v", s)
+	}
+	if policy := run("get", pv, "-o", "jsonpath={.spec.persistentVolumeReclaimPolicy}"); policy != "Delete" {
+		t.Errorf("the controller changed the reclaim policy to %q", policy)
+	}
+	admin(t, i.cluster).run(3, "rescue", "-n", app.Namespace, pvc, "--yes")
+	i.await(app.Namespace, "rescue-unfinished", "NeedsAPerson", false)
 }
 
 func (all *troubles) holdsAnAgentToItsNode() {

@@ -18,7 +18,9 @@ func (t *findingGroup) explainer() explainer {
 	names := func(kind snapshot.Kind) bool {
 		return slices.ContainsFunc(t.named, func(ref snapshot.Ref) bool { return ref.Kind == kind })
 	}
-	return explainer{t.cause, t.Message == nil, t.rank != General, t.DataAtRisk, names(snapshot.KindPod), names(snapshot.KindPV)}
+	return explainer{
+		t.cause, t.Message == nil, t.rank != General, t.DataAtRisk, names(snapshot.KindPod), names(snapshot.KindPV),
+	}
 }
 
 // inNamespace returns the name as it would be in another namespace.
@@ -76,7 +78,8 @@ func (e explainer) explains(general *findingGroup, its explainer, shared snapsho
 		return false // a Terminating PVC keeps pods from starting, and never from stopping
 	case e.inState && slices.Contains(e.cause.SupersedesOnNode, general.cause.ID):
 		return shared != ""
-	case !slices.Contains(e.cause.Supersedes, general.cause.ID) && (!general.cause.Fallback || e.cause.Fallback):
+	case !slices.Contains(e.cause.Supersedes, general.cause.ID) &&
+		(!general.cause.Fallback || e.cause.Fallback || e.cause.ExplainsNoFallback):
 		return false
 	case general.exact || e.inState && its.inState:
 		return shared != ""

@@ -22,7 +22,8 @@ func (s *Pass) warningsOf(groups []*findingGroup) warnings {
 		}
 		f := s.Complete(t.cause, t.Match)
 		warning := &finding.Advice{Commands: []string{f.Fix}, Text: fmt.Sprintf("PVC %s is Terminating, and its data "+
-			"may be deleted as soon as its pods are gone. If the data is needed, run this before anything else:", f.Subject)}
+			"may be deleted as soon as its pods are gone. If the data is needed, run this before anything else:",
+			f.Subject)}
 		for _, ref := range f.Involved() {
 			all[ref] = warning
 			if pod := s.Pods.Get(ref.Namespace, ref.Name); pod != nil && ref.Kind == snapshot.KindPod {

@@ -38,6 +38,8 @@ type Cause struct {
 	SupersedesOnNode []string
 	// Fallback marks a cause that yields to any other about the same pod.
 	Fallback bool
+	// ExplainsNoFallback marks a cause that a Fallback does not yield to, since the two can be so at once.
+	ExplainsNoFallback bool
 	// NeedsNodes marks a cause that shows in the cluster's objects, and whose plan rests on a look at nodes.
 	NeedsNodes bool
 	// InDriverLog marks a cause that the driver's log says more of. Its advice gains the command for that log.

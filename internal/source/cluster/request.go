@@ -189,7 +189,8 @@ func isAbsent(err error) bool {
 func (c *Cluster) lacks(ctx context.Context, kind snapshot.Resource, err error) bool {
 	if apierrors.IsForbidden(err) {
 		// RBAC refuses a kind whether or not it exists. Anyone may ask which do.
-		_, err = request[struct{}](ctx, c, query{resource: snapshot.Resource{Group: kind.Group, Version: kind.Version}}, "")
+		group := snapshot.Resource{Group: kind.Group, Version: kind.Version}
+		_, err = request[struct{}](ctx, c, query{resource: group}, "")
 	}
 	return apierrors.IsNotFound(err)
 }

@@ -98,7 +98,8 @@ func (s SnapshotSource) hasHandle(handle string) bool {
 	if s.Handle != "" {
 		return handle == s.Handle
 	}
-	return handle == s.PV || len(s.PV) >= len("pvc-00000000-0000-0000-0000-000000000000") && strings.Contains(handle, s.PV)
+	const generated = "pvc-00000000-0000-0000-0000-000000000000"
+	return handle == s.PV || len(s.PV) >= len(generated) && strings.Contains(handle, s.PV)
 }
 
 func listSnapshotKind[T any](ctx context.Context, c *Cluster, q query) ([]T, error) {

@@ -81,7 +81,9 @@ var deletionBlocked = &check.Cause{
 		},
 		check.Signature{ContextOnly: reclaimedLine, Pattern: `^Reclaim Policy: (?:Delete|Recycle)`},
 		check.Signature{ContextOnly: retainedLine, Pattern: `^Reclaim Policy: Retain`},
-		check.Signature{ContextOnly: retainedRowsLine, Pattern: `(?P<rows>(?:^| )\S+ \d\S* R[WO][OXP]\S* Retain Bound .*)`},
+		check.Signature{
+			ContextOnly: retainedRowsLine, Pattern: `(?P<rows>(?:^| )\S+ \d\S* R[WO][OXP]\S* Retain Bound .*)`,
+		},
 		check.Signature{ContextOnly: volumeFieldLine, Pattern: `^Volume: (?P<volume>\S+)$`},
 		// The field is captured so that its lines are not folded into one.
 		check.Signature{ContextOnly: storageFieldLine, Pattern: `^(?P<field>StorageClass|Reclaim Policy|Access Modes):|^Finalizers: .*kubernetes.io/pvc?-protection`},

@@ -11,7 +11,8 @@ import (
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
-var rescueUnfinished = &check.Cause{ID: causeid.RescueUnfinished, PV: halfRescued}
+// A pod that cannot stop, or cannot mount the volume again, may be why a rescue has not finished.
+var rescueUnfinished = &check.Cause{ID: causeid.RescueUnfinished, ExplainsNoFallback: true, PV: halfRescued}
 
 // halfRescued has no plan, so that neither fix nor the controller carries a rescue on: the deletion may be meant.
 func halfRescued(s *check.Pass, pv *snapshot.PV) check.Result {
@@ -41,12 +42,13 @@ func halfRescued(s *check.Pass, pv *snapshot.PV) check.Result {
 		return check.Found(found)
 	}
 	found.Evidence = []finding.Evidence{trace.StateAt(pv.Source, pv.Rescue.At,
-		"the rescue began at %s, when the reclaim policy was %s", trace.Timestamp(pv.Rescue.At), pv.Rescue.ReclaimPolicy)}
+		"the rescue began at %s, when the reclaim policy was %s",
+		trace.Timestamp(pv.Rescue.At), pv.Rescue.ReclaimPolicy)}
 	citeProgress(s, &found, pv, users)
 	found.FixWith = carryOn(chain, users)
 	if s.Backup(name) == nil && !slices.ContainsFunc(users, (*snapshot.Pod).HeldByRescue) {
 		found.Advice = []finding.Advice{{
-			Text: "If the deletion was meant after all, end the rescue. The PV keeps the reclaim policy that it has now:",
+			Text: "If the deletion was meant after all, end the rescue. The PV keeps its present reclaim policy:",
 			Run:  finding.Kubectl("annotate", pv.Arg(), snapshot.RescueAnnotation+"-", snapshot.SavedPVCAnnotation+"-"),
 		}}
 	}

@@ -58,7 +58,8 @@ func DeletesAgain(claim *snapshot.PVC) (notes []finding.Advice) {
 	case m.Instance != "":
 		if _, guards := argoDeletes(m); len(guards) > 0 {
 			note("If Argo CD has an application %s, it may prune PVC %s for its label app.kubernetes.io/instance. "+
-				"To prevent that, add %s to the PVC's annotation %s.", m.Instance, pvc, strings.Join(guards, ","), argoOptions)
+				"To prevent that, add %s to the PVC's annotation %s.",
+				m.Instance, pvc, strings.Join(guards, ","), argoOptions)
 		}
 	}
 	return notes
