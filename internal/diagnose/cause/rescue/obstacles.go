@@ -142,7 +142,8 @@ func (p planner) afterNamespace() Rest {
 	namespace := p.Namespace()
 	all := Command(snapshot.Ref{Kind: snapshot.KindNamespace, Name: namespace})
 	rest := obstacle("Namespace %s is being deleted or does not exist, so no PVC can be created in it. Once it has gone, "+
-		"create it again and bind its PVs, before anything else is deployed there. --to NAMESPACE/NAME binds a PV elsewhere.",
+		"create it again and bind its PVs, before anything else is deployed there. "+
+		"To bind a PV in another namespace, rescue that PV with --to.",
 		namespace).then(finding.Kubectl("create", "namespace", namespace), all)
 	if p.Subject.Kind != snapshot.KindNamespace {
 		rest.Obstacle += " Its other PVs are NOT protected until you run the first of these."

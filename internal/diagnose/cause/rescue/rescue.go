@@ -49,7 +49,13 @@ func Command(target snapshot.Ref, flags ...string) finding.Command {
 	return finding.Unmoor(slices.Concat([]string{"rescue"}, planning.InNamespace(target, arg(target)), flags)...)
 }
 
-func arg(ref snapshot.Ref) string { return ref.Kind.Resource().Short + "/" + ref.Name }
+// arg shortens only the kinds that people know by their short names.
+func arg(ref snapshot.Ref) string {
+	if ref.Kind != snapshot.KindPV && ref.Kind != snapshot.KindPVC {
+		return ref.Arg()
+	}
+	return ref.Kind.Resource().Short + "/" + ref.Name
+}
 
 func pvRef(name string) snapshot.Ref { return snapshot.Ref{Kind: snapshot.KindPV, Name: name} }
 
