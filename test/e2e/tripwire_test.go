@@ -23,8 +23,8 @@ import (
 	"github.com/unmoor/unmoor/test/lab"
 )
 
-// tripwire is a way to the API server that loses the answer to the first successful request
-// which matches "METHOD PATH". It then calls tripped, and drops every request until that returns.
+// tripwire is a way to the API server that loses the answer to the first successful request, other than a dry
+// run, which matches "METHOD PATH". It then calls tripped, and drops every request until that returns.
 func tripwire(t testing.TB, cluster *lab.Cluster, request string, tripped func()) user {
 	config := rest.CopyConfig(cluster.Config)
 	config.NextProtos = []string{"http/1.1"} // a helper's stream is an upgrade
@@ -38,7 +38,8 @@ func tripwire(t testing.TB, cluster *lab.Cluster, request string, tripped func()
 	proxy.Transport, proxy.ErrorLog = transport, log.New(io.Discard, "", 0)
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	proxy.ModifyResponse = func(r *http.Response) error {
-		if r.StatusCode >= http.StatusMultipleChoices || !pattern.MatchString(r.Request.Method+" "+r.Request.URL.Path) || sprung.Swap(true) {
+		done := r.StatusCode < http.StatusMultipleChoices && !r.Request.URL.Query().Has("dryRun")
+		if !done || !pattern.MatchString(r.Request.Method+" "+r.Request.URL.Path) || sprung.Swap(true) {
 			return nil
 		}
 		down.Store(true)
