@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"slices"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/rescue"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
@@ -92,5 +93,11 @@ func (r *Rescuer) Finish(ctx context.Context, of rescue.Rescue, f finding.Findin
 		}
 		return r.Read(ctx, subject)
 	}
-	return runner.Apply(ctx, f)
+	outcome := runner.Apply(ctx, f)
+	// Only finalizers were added by then, and those have been removed again.
+	checks := []finding.Action{step.CheckSuccessor{}.Spec().Action, step.CheckPVC{}.Spec().Action}
+	if outcome.Result == Failed && slices.Contains(checks, outcome.Action) {
+		outcome.Result = Refused
+	}
+	return outcome
 }

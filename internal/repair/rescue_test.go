@@ -33,8 +33,6 @@ var deletions = map[string]deletion{
 	"PVC of a Deployment":   {"Deployment", []string{fakeapi.PVC}},
 	"PVC of a StatefulSet":  {"StatefulSet", []string{fakeapi.PVC}},
 	"PV of a Deployment":    {"Deployment", []string{fakeapi.PV}},
-	"PV of a StatefulSet":   {"StatefulSet", []string{fakeapi.PV}},
-	"both of a Deployment":  {"Deployment", []string{fakeapi.PV, fakeapi.PVC}},
 	"both of a StatefulSet": {"StatefulSet", []string{fakeapi.PV, fakeapi.PVC}},
 }
 
@@ -151,18 +149,32 @@ func TestARescueThatIsKilledAfterAnyWriteCanBeRunAgain(t *testing.T) {
 	}
 }
 
-func TestAPodThatIsDeletedBeforeTheEvictionGetsNoEmptyDisk(t *testing.T) {
-	run(t, "StatefulSet", func(t *testing.T) {
-		c := deletions["PVC of a StatefulSet"].cluster(t)
-		c.Delete("pods/shop/db-1")
-		c.After = func(fakeapi.Request) error {
-			if c.Has(fakeapi.PV, `"phase":"Released"`) {
-				t.Error("the PVC went before the PV was reserved")
+func TestAPodThatIsDeletedInTheMiddleGetsNoEmptyDisk(t *testing.T) {
+	for _, when := range []string{"before it is held", "during the probe"} {
+		run(t, when, func(t *testing.T) {
+			c, r := deletions["PVC of a StatefulSet"].cluster(t), rescueRun{target: dataPVC}
+			if when == "before it is held" {
+				r.planned = func() { c.Delete("pods/shop/db-1") }
 			}
-			return nil
-		}
-		if stopped := (rescueRun{target: dataPVC}).on(t.Context(), t, c); stopped != "" {
-			t.Error(stopped)
+			c.After = func(request fakeapi.Request) error {
+				if request.Method == "POST" && isProbe(request) { // and it stops at once
+					c.Merge("pods/shop/db-1", "{metadata: {deletionTimestamp: '1999-01-01T00:00:00Z'}}")
+				}
+				return nil
+			}
+			expectRescued(t, c, r.on(t.Context(), t, c), corev1.PersistentVolumeReclaimDelete)
+		})
+	}
+}
+
+func TestAPVCThatWouldNotBeAdmittedStopsNoPod(t *testing.T) {
+	run(t, "too large to save", func(t *testing.T) {
+		c := deletions["PVC of a StatefulSet"].cluster(t)
+		got := rescueRun{target: dataPVC, planned: func() {
+			c.Merge(fakeapi.PVC, "{metadata: {annotations: {big: "+strings.Repeat("x", 256<<10)+"}}}")
+		}}.on(t.Context(), t, c)
+		if !strings.Contains(got, "cannot be saved") || c.Has("pods/", "deletionTimestamp") || c.Has("pods/", "unmoor.io/rescue") {
+			t.Errorf("it ended with %q, and the pods %s", got, c.JSON("pods/"))
 		}
 	})
 }

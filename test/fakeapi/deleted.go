@@ -145,7 +145,7 @@ func (s *Storage) runWorkload() {
 	case replicas == 0 && len(pods) > 0 && !s.Has(pods[0], "deletionTimestamp"):
 		s.Delete(pods[0])
 	case replicas > 0 && len(pods) == 0:
-		if kind == "StatefulSet" && len(s.Keys(PVC)) == 0 {
+		if kind == "StatefulSet" && len(s.Keys(PVC)) == 0 && !s.Has(PV, `"phase":"Available"`) {
 			s.lose("the StatefulSet has made an empty PVC")
 		}
 		s.made++

@@ -39,6 +39,7 @@ var All = []Step{
 
 	BackUpPV{},
 	RetainPV{},
+	HoldPod{},
 	CheckSuccessor{},
 	CheckPVC{},
 	StopPod{},

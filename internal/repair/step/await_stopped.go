@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -9,10 +10,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
+	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
 // AwaitStopped waits until the containers of Pod have ended. A finalizer may keep its object.
-type AwaitStopped struct{ Pod finding.Object }
+type AwaitStopped struct {
+	Pod finding.Object
+	// Reserve are later steps that cannot wait if a pod is not held, since its Terminating PVC goes when it does.
+	Reserve finding.Plan
+}
 
 // Spec implements [Step].
 func (s AwaitStopped) Spec() Spec {
@@ -23,7 +29,13 @@ func (s AwaitStopped) Spec() Spec {
 }
 
 // Verify implements [Verifier].
-func (s AwaitStopped) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) {
+func (s AwaitStopped) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, error) {
+	pod, err := e.Client.CoreV1().Pods(s.Pod.Namespace).Get(ctx, s.Pod.Name, metav1.GetOptions{})
+	if err != nil || !slices.Contains(pod.Finalizers, snapshot.RescueFinalizer) {
+		for _, reserve := range s.Reserve {
+			attempt.Run(ctx, reserve)
+		}
+	}
 	var grace time.Duration
 	limit := func() time.Duration { return e.LongTimeout() + grace }
 	return Result{}, e.untilLimit(ctx, limit, func(ctx context.Context) (string, error) {

@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,7 +12,7 @@ import (
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
-// ReleasePod removes the finalizer that [StopPod] added.
+// ReleasePod removes the finalizer that [HoldPod] added.
 type ReleasePod struct {
 	Rescued
 	Pod finding.Object
@@ -19,8 +20,8 @@ type ReleasePod struct {
 
 // Spec implements [Step].
 func (s ReleasePod) Spec() Spec {
-	spec := s.spec("release-pod", Need("", "pods", "get", "patch")).saying("letting "+s.Pod.Arg()+" go", "PodReleased")
-	spec.Target.Pod = s.Pod
+	spec := s.spec("release-pod", patchesPod).saying("letting "+s.Pod.Arg()+" go", "PodReleased")
+	spec.Target.Pod, spec.Undoes = s.Pod, true
 	return spec
 }
 
@@ -30,14 +31,17 @@ func (s ReleasePod) Done(pass *check.Pass) bool {
 	return pod == nil || pod.UID != s.Pod.UID || !pod.HeldByRescue()
 }
 
-// Act implements [Change].
-func (s ReleasePod) Act(ctx context.Context, e *Env, _ Attempt) (Result, error) {
+// Act implements [Change]. After a failure there is no diagnosis, and a pod that has been deleted stays held.
+func (s ReleasePod) Act(ctx context.Context, e *Env, attempt Attempt) (Result, error) {
 	pods := e.Client.CoreV1().Pods(s.Pod.Namespace)
 	pod, err := pods.Get(ctx, s.Pod.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) || err == nil && string(pod.UID) != s.Pod.UID {
 		return Result{Status: AlreadyDone}, nil
 	} else if err != nil {
 		return Result{}, Rejected(err)
+	}
+	if attempt.Pass == nil && pod.DeletionTimestamp != nil || !slices.Contains(pod.Finalizers, snapshot.RescueFinalizer) {
+		return Result{Status: AlreadyDone}, nil
 	}
 	return removeFinalizers(ctx, pods.Patch, pod, snapshot.RescueFinalizer)
 }

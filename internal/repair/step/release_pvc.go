@@ -9,7 +9,7 @@ import (
 const pvcProtection = "kubernetes.io/pvc-protection"
 
 // ReleasePVC lets a Terminating PVC go, once its PV is retained and reserved and its pods have stopped.
-// Kubernetes would wait for the objects of those pods to go too, and [StopPod] keeps them.
+// Kubernetes would wait for the objects of those pods to go too, and [HoldPod] keeps them.
 type ReleasePVC struct{ Rescued }
 
 var patchesPVC = Need("", "persistentvolumeclaims", "get", "patch")

@@ -2,17 +2,14 @@ package step
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
-	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
-// StopPod evicts Pod, and keeps its object with a finalizer. While that is there, a StatefulSet creates neither
-// the next pod nor an empty PVC for it, and so need not be scaled down.
+// StopPod evicts Pod, once its PV is retained.
 type StopPod struct {
 	Rescued
 	Pod finding.Object
@@ -20,7 +17,7 @@ type StopPod struct {
 
 // Spec implements [Step].
 func (s StopPod) Spec() Spec {
-	spec := s.spec("stop-pod", readsPV, Need("", "pods", "get", "patch"), Need("", "pods/eviction", "create"), listsBudgets).
+	spec := s.spec("stop-pod", readsPV, Need("", "pods", "get"), Need("", "pods/eviction", "create"), listsBudgets).
 		saying("evicting "+s.Pod.Arg(), "PodEvicted")
 	spec.Risk, spec.Target.Pod = finding.Disruptive, s.Pod
 	return spec
@@ -45,24 +42,5 @@ func (s StopPod) Act(ctx context.Context, e *Env, attempt Attempt) (Result, erro
 	if _, err := s.retainedPV(ctx, e, attempt); err != nil {
 		return Result{}, err
 	}
-	pods := e.Client.CoreV1().Pods(s.Pod.Namespace)
-	pod, err := getSame(ctx, pods.Get, s.Pod)
-	if IsRefusal(err) {
-		return Result{Status: AlreadyDone}, nil
-	} else if err != nil {
-		return Result{}, err
-	}
-	if !slices.Contains(pod.Finalizers, snapshot.RescueFinalizer) {
-		hold := set("/metadata/finalizers", append(pod.Finalizers, snapshot.RescueFinalizer))
-		if _, err := patchExactly(ctx, pods.Patch, pod, []operation{hold}); err != nil {
-			return Result{}, err
-		}
-	}
-	result, err := e.evict(ctx, s.Pod)
-	if IsRefusal(err) {
-		if _, failed := (ReleasePod(s)).Act(ctx, e, attempt); failed != nil {
-			return Result{}, failed
-		}
-	}
-	return result, err
+	return e.evict(ctx, s.Pod)
 }

@@ -22,24 +22,25 @@ type Rest struct {
 }
 
 // Plan returns the rest of the rescue, as it will be once the PVs are protected.
-func (r Rescue) Plan(s *check.Pass) Rest {
-	p := r.planner(s)
-	return p.rest(slices.ContainsFunc(p.stopping(), p.goesUnheld))
-}
+func (r Rescue) Plan(s *check.Pass) Rest { return r.planner(s).rest() }
 
-// Due returns the one step that may change something now, or the wait that comes before it. As the guard of
+// Due returns the steps that may change something now: the first, or those that a wait may run. As the guard of
 // every step, it holds a rescue to its order.
 func (r Rescue) Due(s *check.Pass) finding.Finding {
-	rest := r.planner(s).rest(true)
+	rest := r.planner(s).rest()
 	f := finding.Finding{Cause: causeid.RescueUnfinished, Subject: r.Subject, Obstacle: rest.Obstacle}
 	if len(r.Protect(s)) > 0 {
 		f.Obstacle = "A PV of this rescue is not protected now."
 		return f
 	}
 	for _, planned := range rest.Plan {
-		if _, changes := planned.Op.(step.Change); changes || step.Is[step.AwaitStopped](planned) {
+		switch op := planned.Op.(type) {
+		case step.AwaitStopped:
+			f.Plan = op.Reserve
+			return f
+		case step.Change:
 			f.Plan = finding.Plan{planned}
-			break
+			return f
 		}
 	}
 	return f
@@ -53,9 +54,8 @@ type planner struct {
 
 func (r Rescue) planner(s *check.Pass) planner { return planner{s, r, r.volumes(s)} }
 
-// rest puts the stages in order. Reserving a PV makes its old PVC Lost, so that waits until the pods have stopped,
-// unless reserveEarly says that the PVC may then go at once.
-func (p planner) rest(reserveEarly bool) Rest {
+// rest puts the stages in order. Reserving a PV makes its old PVC Lost, so that comes after the pods have stopped.
+func (p planner) rest() Rest {
 	if p.NamespaceGone {
 		rest := p.afterNamespace()
 		rest.Plan = p.releasePods(nil) // they would keep the namespace from going
@@ -76,11 +76,12 @@ func (p planner) rest(reserveEarly bool) Rest {
 		checks, reserve, bind = append(checks, v.checkPVC()...), append(reserve, v.reserve()...), append(bind, v.bind()...)
 		awaits, restore = append(awaits, p.awaitWorkloads(v)...), append(restore, v.restorePolicy()...)
 	}
-	stop, stopped := p.stopPods(), slices.Concat(p.awaitStopped(), replace, reserve)
-	if reserveEarly && len(replace) == 0 { // a Terminating PV that is reserved would go
-		stopped = slices.Concat(reserve, p.awaitStopped())
+	stop, reserveEarly := p.stopPods(), reserve
+	if len(replace) > 0 { // a Terminating PV that is reserved would go
+		reserveEarly = nil
 	}
-	rest.Plan = slices.Concat(p.checkSuccessors(), checks, stop, stopped, bind,
+	rest.Plan = slices.Concat(p.holdPods(stop), p.checkSuccessors(), checks, stop, p.awaitStopped(reserveEarly),
+		replace, reserve, bind,
 		p.releasePods(stop), p.scaleUp(stop), backups, awaits, restore)
 	return rest
 }

@@ -44,9 +44,16 @@ func (p planner) scaled(pod *snapshot.Pod) *snapshot.Deployment {
 	return p.Deployments.Get(deployment.Namespace, deployment.Name)
 }
 
-// goesUnheld reports whether a pod goes as soon as it has stopped, and a Terminating PVC with it.
-func (p planner) goesUnheld(pod *snapshot.Pod) bool {
-	return pod.Deleting() && !pod.HeldByRescue() || p.scaled(pod) != nil
+// holdPods covers the pods that the steps in stop evict.
+func (p planner) holdPods(stop finding.Plan) (plan finding.Plan) {
+	for _, planned := range stop {
+		if evict, is := planned.Op.(step.StopPod); is && !step.HoldPod(evict).Done(p.Pass) {
+			plan = append(plan, volume{}.plan(step.HoldPod(evict), kubectl("edit", evict.Pod.Ref),
+				"Add the finalizer %s to pod %s, so that nothing creates an empty PVC once it stops.",
+				snapshot.RescueFinalizer, evict.Pod.Ref)...)
+		}
+	}
+	return plan
 }
 
 func (p planner) checkSuccessors() (plan finding.Plan) {
@@ -76,8 +83,7 @@ func (p planner) stopPods() (plan finding.Plan) {
 				deployment.Ref, deployment.Replicas, loss)
 		default:
 			stop = v.plan(step.StopPod{Rescued: v.Rescued, Pod: trace.ObjectOf(&pod.Meta)}, kubectl("delete", pod.Ref),
-				"Evict pod %s within its PodDisruptionBudget, and keep its object with a finalizer, so that nothing "+
-					"creates an empty PVC for its successor. Its emptyDir volumes go with it.%s", pod.Ref, loss)
+				"Evict pod %s within its PodDisruptionBudget. Its emptyDir volumes go with it.%s", pod.Ref, loss)
 		}
 		stop[0].DeletesVolumes = slices.DeleteFunc(trace.DeletedWithPods(p.Pass, pod), p.rescues)
 		stop[0].Irreversible = len(stop[0].DeletesVolumes) > 0
@@ -102,9 +108,9 @@ func (p planner) lossOfEphemeralPVCs(pod *snapshot.Pod) (words string) {
 	return words
 }
 
-func (p planner) awaitStopped() (plan finding.Plan) {
+func (p planner) awaitStopped(reserve finding.Plan) (plan finding.Plan) {
 	for _, pod := range p.stopping() {
-		plan = append(plan, volume{}.plan(step.AwaitStopped{Pod: trace.ObjectOf(&pod.Meta)},
+		plan = append(plan, volume{}.plan(step.AwaitStopped{Pod: trace.ObjectOf(&pod.Meta), Reserve: reserve},
 			kubectl("get", pod.Ref, "--watch"), "Wait until pod %s has stopped.", pod.Ref)...)
 	}
 	return plan
