@@ -14,13 +14,14 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/bundle"
 )
 
 const toStdout = "-"
 
 func (a *app) bundleCommand() *cobra.Command {
-	var flags clusterFlags
+	flags := clusterFlags{bare: snapshot.KindPod}
 	var path string
 	cmd := &cobra.Command{
 		Use:   "bundle [TYPE/NAME]",
@@ -54,12 +55,15 @@ environment value or command line, and credentials in messages are redacted.
 			write := func(w io.Writer) error { return builder.Write(w, facts, s.scope.String(), flags.stuckAfter) }
 			a.printer(a.Err).Unseen(facts.Unseen)
 			if path == toStdout {
-				return write(a.Out)
-			}
-			if err := createFile(path, write); err != nil {
+				err = write(a.Out)
+			} else if err = createFile(path, write); err != nil {
 				return cannotSave(path, err)
+			} else {
+				_, err = fmt.Fprintf(a.Out, "Saved %d objects. To read them: %s\n", builder.Len(), a.program.Command("explain", path))
 			}
-			_, err = fmt.Fprintf(a.Out, "Saved %d objects. To read them: %s\n", builder.Len(), a.program.Command("explain", path))
+			if err == nil && len(facts.Focus.Missing) > 0 {
+				return errCannotRun
+			}
 			return err
 		},
 	}

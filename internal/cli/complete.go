@@ -95,20 +95,29 @@ func (c *clusterFlags) completeNames(kind snapshot.Kind) cobra.CompletionFunc {
 	return completeFrom(func(ctx context.Context) []string { return c.liveNames(ctx, string(kind)) })
 }
 
-// completeTarget completes TYPE/NAME, and the NAME of TYPE NAME.
+// completeTarget completes the arguments of [cluster.Scope.Aim], and offers none twice.
 func (c *clusterFlags) completeTarget(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	kind, _, hasSlash := strings.Cut(typed, "/")
-	switch {
-	case c.allNamespaces, len(args) > 1, len(args) == 1 && strings.Contains(args[0], "/"):
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	case len(args) == 1:
-		return matching(typed, "", c.liveNames(cmd.Context(), args[0])), cobra.ShellCompDirectiveNoFileComp
-	case hasSlash:
-		return matching(typed, kind+"/", c.liveNames(cmd.Context(), kind)), cobra.ShellCompDirectiveNoFileComp
+	names := func(lead, kind string) []cobra.Completion {
+		return slices.DeleteFunc(matching(typed, lead, c.liveNames(cmd.Context(), kind)), func(word string) bool {
+			return slices.Contains(args, word)
+		})
 	}
+	implied, _ := cluster.SplitType(c.bare, args)
+	kind, _, hasSlash := strings.Cut(typed, "/")
 	types := cluster.Types(typed)
+	switch {
+	case c.allNamespaces:
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	case len(args) > 0 && !strings.Contains(args[0], "/"), len(args) == 0 && !hasSlash && len(types) == 0:
+		return names("", implied), cobra.ShellCompDirectiveNoFileComp
+	case hasSlash:
+		return names(kind+"/", kind), cobra.ShellCompDirectiveNoFileComp
+	}
 	for i := range types {
 		types[i] += "/"
+	}
+	if len(args) == 0 && typed != "" {
+		types = append(types, names("", implied)...)
 	}
 	return types, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 }

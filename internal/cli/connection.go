@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/pflag"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,6 +27,8 @@ type clusterFlags struct {
 	connection    *pflag.FlagSet
 	allNamespaces bool
 	selector      string
+	// bare is the kind of a NAME that comes with no TYPE. If it is empty, such a name is refused.
+	bare snapshot.Kind
 }
 
 func (c *clusterFlags) bind(flags *pflag.FlagSet) {
@@ -91,10 +92,11 @@ type session struct {
 	wantsNodes bool
 }
 
-// open takes the command's arguments: none, TYPE/NAME, or TYPE NAME.
+// open takes the command's arguments: none, or those of [cluster.Scope.Aim].
 func (c *clusterFlags) open(program invocation.Program, args []string) (*session, error) {
-	if len(args) > 2 || len(args) == 2 && strings.Contains(args[0], "/") {
-		return nil, errors.New("give one TYPE/NAME at a time")
+	// A mistake in them comes before any in the kubeconfig.
+	if _, err := (cluster.Scope{}).Aim(c.bare, args...); err != nil {
+		return nil, err
 	}
 	if len(args) > 0 && c.allNamespaces {
 		return nil, errors.New("a TYPE/NAME does not go with -A: give -n if it is in a namespace")
@@ -129,14 +131,11 @@ func (c *clusterFlags) open(program invocation.Program, args []string) (*session
 			return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 		}
 	}
-	if len(args) > 0 {
-		s.scope, err = s.scope.Aim(strings.Join(args, "/"))
-		if err != nil {
-			return nil, err
-		}
+	if s.scope, err = s.scope.Aim(c.bare, args...); err != nil {
+		return nil, err
 	}
 	s.scope.Selector = c.selector
-	if c.selector != "" && s.scope.Target.Name != "" {
+	if c.selector != "" && s.scope.Named() {
 		return nil, errors.New("give a TYPE/NAME or -l, not both")
 	}
 	s.config = config
@@ -149,7 +148,7 @@ var errNoLiveNode = errors.New("no node is answering")
 // lookAtScope looks at what the user asked about.
 func (s *session) lookAtScope(ctx context.Context) (examine.Result, error) {
 	seen, err := s.Inspect(ctx, s.scope)
-	if apierrors.IsForbidden(err) && s.scope.Namespace == "" && s.scope.Target.Name == "" {
+	if apierrors.IsForbidden(err) && s.scope.Namespace == "" && !s.scope.Named() {
 		err = fmt.Errorf("%w. In place of -A, give -n and a namespace that you may read", err)
 	}
 	return seen, err
@@ -157,19 +156,9 @@ func (s *session) lookAtScope(ctx context.Context) (examine.Result, error) {
 
 // arguments returns a command's arguments for the same part of the cluster.
 func (s *session) arguments(command string, flags ...string) []string {
-	args := []string{command, "-n", s.scope.Namespace}
-	switch {
-	case s.scope.Target.Kind == snapshot.KindNode, s.scope.Namespace == "" && s.scope.Target.Name != "":
-		args = []string{command, s.scope.Target.Arg()}
-	case s.scope.Namespace == "":
-		args = []string{command, "-A"}
-	case s.scope.Target.Name != "":
-		args = append(args, s.scope.Target.Arg())
-	case command == "fix":
+	args := append([]string{command}, s.scope.Args()...)
+	if command == "fix" && s.scope.Namespace != "" && !s.scope.Named() {
 		args = append(args, "--all")
-	}
-	if s.scope.Selector != "" {
-		args = append(args, "-l", s.scope.Selector)
 	}
 	args = append(args, flags...)
 	if s.Settings.StuckAfter != check.DefaultStuckAfter {

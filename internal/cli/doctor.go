@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/report"
 )
 
@@ -11,7 +12,7 @@ statefulset, daemonset, job, cronjob or replicationcontroller. Without a
 TYPE/NAME or -l it takes the whole namespace.`
 
 func (a *app) doctorCommand() *cobra.Command {
-	var flags clusterFlags
+	flags := clusterFlags{bare: snapshot.KindPod}
 	var nodes nodeFlags
 	var inspect, preflight bool
 	cmd := &cobra.Command{
@@ -57,8 +58,8 @@ incident and what is missing, and exits 1 if anything is.
 				return err
 			}
 			err = a.show(flags.format, a.document(s.diagnosisOf(seen)))
-			// Finding nothing on nodes that were not seen is no clean bill.
-			if err == nil && (len(seen.Unreached) > 0 || inspect && !nodes.given()) {
+			// Finding nothing in what was not seen is no clean bill.
+			if err == nil && (len(seen.Unreached)+len(seen.Focus.Missing) > 0 || inspect && !nodes.given()) {
 				return errCannotRun
 			}
 			return err

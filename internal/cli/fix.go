@@ -37,7 +37,7 @@ type fixFlags struct {
 }
 
 func (a *app) fixCommand() *cobra.Command {
-	var flags fixFlags
+	flags := fixFlags{clusterFlags: clusterFlags{bare: snapshot.KindPod}}
 	cmd := &cobra.Command{
 		Use:   "fix (TYPE/NAME | --all | -A | --local)",
 		Short: "Plan a repair, show it, ask, apply it and verify the result",
@@ -79,7 +79,7 @@ unmoor starts a short-lived privileged pod there.
 			if run.session, err = flags.open(a.program, args); err != nil {
 				return err
 			}
-			if flags.undo && run.scope.Target.Kind != snapshot.KindDeployment {
+			if flags.undo && (len(run.scope.Targets) > 1 || !run.scope.Only(snapshot.KindDeployment)) {
 				return errors.New("--undo takes one deployment/NAME")
 			}
 			done, err := a.reachNodes(run.session, flags.nodes)

@@ -29,6 +29,8 @@ type fixRun struct {
 	// doubt ends the whole run, and unreached are the nodes on which no helper could run.
 	doubt     *repair.Outcome
 	unreached []string
+	// missing were named, and could not be read when the run began.
+	missing []snapshot.Ref
 }
 
 func (r *fixRun) policy() repair.Policy {
@@ -65,6 +67,8 @@ func (r *fixRun) run(ctx context.Context, diagnosis check.Diagnosis) error {
 		return errCannotRun
 	case r.result.Has(repair.Failed, repair.RolledBack, repair.Partial), len(r.result.Remaining) > 0:
 		return errUnresolved
+	case len(r.missing) > 0:
+		return errCannotRun
 	}
 	return nil
 }
@@ -133,7 +137,7 @@ func (r *fixRun) apply(ctx context.Context, findings []finding.Finding) error {
 			return ctx.Err()
 		}
 	}
-	after, err := r.lookAgain(ctx, findings[0].Plan)
+	after, err := r.lookAgain(ctx, findings)
 	if err != nil {
 		r.runner.Progress(fmt.Sprintf("could not diagnose again after the repair: %v", err))
 		return errUnresolved
@@ -151,8 +155,8 @@ func (r *fixRun) wasRefused(f finding.Finding) bool {
 }
 
 // lookAgain returns what is wrong once the repairs are over. A pod or ReplicaSet
-// that was named may be gone by then, and its workload stands for it.
-func (r *fixRun) lookAgain(ctx context.Context, repaired finding.Plan) ([]finding.Finding, error) {
+// that was named may be gone by then, and the workload that was repaired for it stands for it.
+func (r *fixRun) lookAgain(ctx context.Context, repaired []finding.Finding) ([]finding.Finding, error) {
 	if r.flags.local {
 		pass, err := r.runner.Examine(ctx, snapshot.Ref{})
 		if err != nil {
@@ -161,8 +165,13 @@ func (r *fixRun) lookAgain(ctx context.Context, repaired finding.Plan) ([]findin
 		return pass.Diagnose().Findings, nil
 	}
 	scope := r.scope
-	if kind := scope.Target.Kind; kind == snapshot.KindPod || kind == snapshot.KindReplicaSet {
-		scope.Target = cmp.Or(standIn(repaired), scope.Target)
+	if slices.ContainsFunc(scope.Targets, isReplaceable) {
+		scope.Targets = slices.Clone(scope.Targets)
+		for _, f := range repaired {
+			if other := standIn(f.Plan); other.Name != "" && !slices.Contains(scope.Targets, other) {
+				scope.Targets = append(scope.Targets, other)
+			}
+		}
 	}
 	seen, err := r.Inspect(ctx, scope)
 	if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
@@ -171,6 +180,10 @@ func (r *fixRun) lookAgain(ctx context.Context, repaired finding.Plan) ([]findin
 		return nil, err
 	}
 	return seen.Diagnose().Findings, nil
+}
+
+func isReplaceable(ref snapshot.Ref) bool {
+	return ref.Kind == snapshot.KindPod || ref.Kind == snapshot.KindReplicaSet
 }
 
 // standIn returns the plan's workload or, if that is an operator's own kind and cannot be read, its PVC.

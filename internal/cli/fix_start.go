@@ -65,14 +65,10 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 	if r.doubt != nil {
 		return r.run(ctx, diagnosis)
 	}
-	if r.scope.Target.Name != "" && len(diagnosis.Findings)+len(seen.Unreached) == 0 && !r.flags.undo && !r.flags.dryRun {
-		if seen.Pass, err = r.runner.AwaitSettled(ctx, r.scope.Target, seen.Pass); ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			r.doubt = &repair.Outcome{
-				Subject: r.scope.Target, Result: repair.Failed,
-				Reason: fmt.Sprintf("%v. Nothing was changed. To see how things stand:", err), Next: []string{r.again("doctor")},
-			}
+	r.missing = seen.Focus.Missing
+	if r.scope.Named() && len(diagnosis.Findings)+len(seen.Unreached) == 0 && !r.flags.undo && !r.flags.dryRun {
+		if seen.Pass, err = r.awaitSettled(ctx, seen.Pass); err != nil {
+			return err
 		}
 		diagnosis = r.diagnosisOf(seen)
 	}
@@ -91,6 +87,22 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 		diagnosis.Findings = r.undoing(seen.Pass, diagnosis.Findings)
 	}
 	return r.run(ctx, diagnosis)
+}
+
+// awaitSettled waits for the pods of the targets to start or go. If they do not, it sets doubt.
+func (r *fixRun) awaitSettled(ctx context.Context, pass *check.Pass) (*check.Pass, error) {
+	look := func(ctx context.Context, targets []snapshot.Ref) (*check.Pass, error) {
+		seen, err := r.Inspect(ctx, cluster.Scope{Namespace: r.scope.Namespace, Targets: targets})
+		return seen.Pass, err
+	}
+	pass, err := r.runner.AwaitSettled(ctx, r.scope.Targets, pass, look)
+	if err != nil && ctx.Err() == nil {
+		r.doubt = &repair.Outcome{
+			Subject: r.scope.Targets[0], Result: repair.Failed,
+			Reason: fmt.Sprintf("%v. Nothing was changed. To see how things stand:", err), Next: []string{r.again("doctor")},
+		}
+	}
+	return pass, ctx.Err()
 }
 
 // firstLook inspects the scope while it watches the Leases of the fenced nodes. If
@@ -117,7 +129,7 @@ func (r *fixRun) firstLook(ctx context.Context) (seen examine.Result, err error)
 		return seen, err
 	}
 	// A node that has only just gone silent shows nothing yet.
-	named := r.scope.Target.Name != "" || r.scope.Namespace != ""
+	named := r.scope.Named() || r.scope.Namespace != ""
 	if r.Settings.FenceCheck && named && len(r.diagnosisOf(seen).Findings) == 0 {
 		if err := r.runner.AwaitHeartbeats(ctx, examine.ChainNodes(r.scope, seen.Pass)); err != nil {
 			return seen, err
@@ -130,7 +142,7 @@ func (r *fixRun) firstLook(ctx context.Context) (seen examine.Result, err error)
 
 func (r *fixRun) undoing(pass *check.Pass, findings []finding.Finding) []finding.Finding {
 	r.runner.Diagnose = func(pass *check.Pass) []finding.Finding {
-		if undo, ok := rollouts.Undo(pass, r.scope.Target); ok {
+		if undo, ok := rollouts.Undo(pass, r.scope.Targets[0]); ok {
 			return []finding.Finding{undo}
 		}
 		return nil
@@ -138,7 +150,7 @@ func (r *fixRun) undoing(pass *check.Pass, findings []finding.Finding) []finding
 	if undo := r.runner.Diagnose(pass); undo != nil {
 		return undo
 	}
-	r.runner.Progress(fmt.Sprintf("nothing to undo: unmoor has not scaled an old revision of %s to 0", r.scope.Target.Arg()))
+	r.runner.Progress(fmt.Sprintf("nothing to undo: unmoor has not scaled an old revision of %s to 0", r.scope.Targets[0].Arg()))
 	// Whatever else is wrong is shown, but repairing it is not what was asked.
 	for i := range findings {
 		findings[i].Plan, findings[i].Obstacle = finding.Plan{}, ""

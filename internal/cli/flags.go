@@ -30,7 +30,7 @@ func (o *outputFlag) bind(flags *pflag.FlagSet) {
 // narration is where plans and other words for a person go: standard output,
 // unless that is kept for a document that a program reads.
 func (o *outputFlag) narration(s Streams) io.Writer {
-	if o.format == report.Text {
+	if o.format == report.Text || o.format == report.Wide {
 		return s.Out
 	}
 	return s.Err

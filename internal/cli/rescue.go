@@ -87,12 +87,15 @@ func (f *rescueFlags) validate(args []string) error {
 
 // targets returns what was named, and the PVC of --to.
 func (f *rescueFlags) targets(s *session) (target, to snapshot.Ref, _ error) {
-	target = s.scope.Target
 	switch {
 	case f.all:
 		target = snapshot.Ref{Kind: snapshot.KindNamespace, Name: s.scope.Namespace}
-	case target.Kind != snapshot.KindPVC && target.Kind != snapshot.KindPV:
+	case len(s.scope.Targets) > 1:
+		return target, to, errors.New("rescue takes one pvc/NAME or pv/NAME at a time, or --all for the namespace")
+	case !s.scope.Only(snapshot.KindPVC) && !s.scope.Only(snapshot.KindPV):
 		return target, to, errors.New("rescue takes a pvc/NAME or a pv/NAME. For a namespace, give -n NAME --all")
+	default:
+		target = s.scope.Targets[0]
 	}
 	if f.to == "" {
 		return target, to, nil

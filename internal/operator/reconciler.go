@@ -52,7 +52,7 @@ type diagnosis struct {
 }
 
 func (r *reconciler) diagnoseWith(ctx context.Context, e *examine.Examiner, scope snapshot.Ref) (diagnosis, error) {
-	seen, err := e.Inspect(ctx, cluster.Scope{Namespace: scope.Namespace, Target: scope})
+	seen, err := e.Inspect(ctx, cluster.ChainOf(scope))
 	if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
 		return diagnosis{}, nil
 	} else if err != nil {

@@ -111,7 +111,7 @@ func TestAPodThatIsStartingIsNotBackYet(t *testing.T) {
 	w.facts.Attachments = snapshot.Table[*snapshot.VolumeAttachment]{}
 	pod := w.facts.Pods.All()[0]
 	synctest.Test(t, func(t *testing.T) {
-		if _, err := w.AwaitSettled(t.Context(), pod.Ref, w.scene()); err == nil || !strings.Contains(err.Error(), "db has yet to start") {
+		if _, err := w.awaitSettled(t.Context(), pod.Ref); err == nil || !strings.Contains(err.Error(), "db has yet to start") {
 			t.Errorf("got %v, want the time to run out", err)
 		}
 		start := time.Now()
@@ -119,7 +119,7 @@ func TestAPodThatIsStartingIsNotBackYet(t *testing.T) {
 			pod.Phase, pod.Mounted, pod.Ready = "Running", true, time.Since(start) > 10*time.Second
 			return w.scene(), nil
 		}
-		if _, err := w.AwaitSettled(t.Context(), pod.Ref, w.scene()); err != nil || !pod.Ready {
+		if _, err := w.awaitSettled(t.Context(), pod.Ref); err != nil || !pod.Ready {
 			t.Errorf("got %v, with the pod Ready: %v", err, pod.Ready)
 		}
 	})
@@ -171,4 +171,11 @@ func planOf(steps ...step.Step) (plan finding.Plan) {
 		plan = append(plan, step.New(s, finding.Step{}))
 	}
 	return plan
+}
+
+func (w *world) awaitSettled(ctx context.Context, target snapshot.Ref) (*check.Pass, error) {
+	look := func(ctx context.Context, targets []snapshot.Ref) (*check.Pass, error) {
+		return w.Examine(ctx, targets[0])
+	}
+	return w.AwaitSettled(ctx, []snapshot.Ref{target}, w.scene(), look)
 }

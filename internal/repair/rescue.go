@@ -24,7 +24,7 @@ func NewRescuer(e *examine.Examiner) *Rescuer { return &Rescuer{*NewRunner(e, ni
 
 // Find returns the rescues that a PVC, a PV or a namespace calls for. to is the PVC that a PV is to get, if not its old.
 func (r *Rescuer) Find(ctx context.Context, target, to snapshot.Ref) (choice rescue.Choice, _ *check.Pass, _ error) {
-	pass, err := r.read(ctx, cluster.Scope{Roots: []snapshot.Ref{target, to}, Former: target.Kind != snapshot.KindPV})
+	pass, err := r.read(ctx, cluster.Scope{Targets: []snapshot.Ref{target, to}, Former: target.Kind != snapshot.KindPV})
 	if err != nil {
 		return choice, nil, err
 	}
@@ -48,10 +48,11 @@ func (r *Rescuer) Find(ctx context.Context, target, to snapshot.Ref) (choice res
 
 // Look reads the objects of a rescue afresh.
 func (r *Rescuer) Look(ctx context.Context, of rescue.Rescue) (*check.Pass, error) {
-	return r.read(ctx, cluster.Scope{Roots: of.Roots()})
+	return r.read(ctx, cluster.Scope{Targets: of.Roots()})
 }
 
 func (r *Rescuer) read(ctx context.Context, scope cluster.Scope) (*check.Pass, error) {
+	scope.Deleted = true
 	seen, err := r.examiner.Inspect(ctx, scope)
 	return seen.Pass, err
 }
@@ -62,7 +63,7 @@ func (r *Rescuer) Protect(ctx context.Context, f finding.Finding) (failures []Ou
 	runner := r.Runner
 	runner.Diagnose = func(*check.Pass) []finding.Finding { return nil }
 	runner.Read = func(ctx context.Context, pv snapshot.Ref) (*check.Pass, error) {
-		return r.read(ctx, cluster.Scope{Roots: []snapshot.Ref{pv}, Alone: true})
+		return r.read(ctx, cluster.Scope{Targets: []snapshot.Ref{pv}, Alone: true})
 	}
 	for _, planned := range f.Plan {
 		f.Plan = finding.Plan{planned}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/diagnose/wait"
@@ -12,28 +13,25 @@ import (
 	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
-// AwaitSettled is for a target whose diagnosis has no finding. While one of its pods is starting or terminating, as after
+// AwaitSettled is for targets whose diagnosis has no finding. While one of their pods is starting or terminating, as after
 // a run that was killed, that may only mean that it is too early to tell. So it looks again until there is a finding
 // or those pods are done, and returns the last pass. The error says what was still awaited when the time ran out.
-func (r *Runner) AwaitSettled(ctx context.Context, target snapshot.Ref, pass *check.Pass) (*check.Pass, error) {
+func (r *Runner) AwaitSettled(
+	ctx context.Context, targets []snapshot.Ref, pass *check.Pass,
+	look func(context.Context, []snapshot.Ref) (*check.Pass, error),
+) (*check.Pass, error) {
 	watched := map[string]bool{}
 	last := unsettled(pass, watched)
 	if last == "" {
 		return pass, nil
 	}
-	// A pod that goes leaves its PVC to stand for it.
-	if pod := pass.Pods.Get(target.Namespace, target.Name); target.Kind == snapshot.KindPod && pod != nil &&
-		pod.Deleting() {
-		for _, volume := range pod.Volumes {
-			if pvc := pass.PVCs.Get(pod.Namespace, volume.PVC); pvc != nil {
-				target = pvc.Ref
-				break
-			}
-		}
+	targets = slices.Clone(targets)
+	for i, target := range targets {
+		targets[i] = outlasting(pass, target)
 	}
 	err := r.Until(ctx, r.Timeout, func(ctx context.Context) (string, error) {
 		step.Sleep(ctx, step.DiagnoseInterval)
-		again, err := r.Examine(ctx, target)
+		again, err := look(ctx, targets)
 		if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
 			return "", nil
 		} else if err != nil {
@@ -50,6 +48,18 @@ func (r *Runner) AwaitSettled(ctx context.Context, target snapshot.Ref, pass *ch
 		return last, nil
 	})
 	return pass, err
+}
+
+// outlasting returns the target or, for a pod that goes, the PVC that it leaves to stand for it.
+func outlasting(pass *check.Pass, target snapshot.Ref) snapshot.Ref {
+	if pod := pass.Pods.Get(target.Namespace, target.Name); target.Kind == snapshot.KindPod && pod != nil && pod.Deleting() {
+		for _, volume := range pod.Volumes {
+			if pvc := pass.PVCs.Get(pod.Namespace, volume.PVC); pvc != nil {
+				return pvc.Ref
+			}
+		}
+	}
+	return target
 }
 
 // unsettled says what the first of the target's own pods is waited for. watched collects those that were seen starting.

@@ -17,6 +17,9 @@ const (
 	JSON Format = "json"
 	YAML Format = "yaml"
 	HTML Format = "html"
+	// Wide is a table with more columns, and Name has one TYPE/NAME on each line, as in kubectl.
+	Wide Format = "wide"
+	Name Format = "name"
 	// Only lint has these.
 	SARIF  Format = "sarif"
 	GitHub Format = "github"

@@ -86,13 +86,13 @@ func (e *Examiner) Inspect(ctx context.Context, scope cluster.Scope) (Result, er
 
 // Chain looks at one object's chain.
 func (e *Examiner) Chain(ctx context.Context, target snapshot.Ref) (*check.Pass, error) {
-	seen, err := e.Inspect(ctx, cluster.Scope{Namespace: target.Namespace, Target: target})
+	seen, err := e.Inspect(ctx, cluster.ChainOf(target))
 	return seen.Pass, err
 }
 
 // Objects reads one object's chain from the API server, and inspects no node.
 func (e *Examiner) Objects(ctx context.Context, target snapshot.Ref) (*check.Pass, error) {
-	return e.read(ctx, cluster.Scope{Namespace: target.Namespace, Target: target}, nil)
+	return e.read(ctx, cluster.ChainOf(target), nil)
 }
 
 func (e *Examiner) read(ctx context.Context, scope cluster.Scope, hosts []*snapshot.Host) (*check.Pass, error) {
@@ -114,7 +114,7 @@ func (e *Examiner) nodesFor(ctx context.Context, scope cluster.Scope, pass *chec
 	} else if pass.Focus.Roots == nil {
 		return nil, nil
 	}
-	if scope.Target.Kind != snapshot.KindNode {
+	if !scope.Only(snapshot.KindNode) {
 		names = append(names, pass.Diagnose().NodesToInspect...)
 	}
 	if pass.Focus.Roots == nil || slices.Contains(names, check.EveryNode) {
@@ -135,10 +135,15 @@ func (e *Examiner) nodesFor(ctx context.Context, scope cluster.Scope, pass *chec
 
 // ChainNodes returns the nodes that the scope's pods and VolumeAttachments are on. A node's chain is itself alone.
 func ChainNodes(scope cluster.Scope, pass *check.Pass) []string {
-	if scope.Target.Kind == snapshot.KindNode {
-		return []string{scope.Target.Name}
-	}
 	var names []string
+	for _, target := range scope.Targets {
+		if target.Kind == snapshot.KindNode {
+			names = append(names, target.Name)
+		}
+	}
+	if scope.Only(snapshot.KindNode) {
+		return names
+	}
 	for _, pod := range pass.Pods.All() {
 		names = append(names, pod.Node)
 	}

@@ -9,6 +9,8 @@ type Focus struct {
 	// Roots are the objects that were named or selected, and what stands between
 	// a workload and its pods or PVCs where no other fact shows that.
 	Roots []Ref `json:"roots,omitempty"`
+	// Missing were named too, and do not exist or may not be read.
+	Missing []Ref `json:"missing,omitempty"`
 }
 
 // Whole reports whether nothing is left out.

@@ -103,7 +103,7 @@ func (r *reading) addEvents(ctx context.Context, chain map[snapshot.Ref]bool) er
 	for ref := range chain {
 		_, exists := r.objects[ref]
 		speaks := exists && slices.Contains([]snapshot.Kind{snapshot.KindPod, snapshot.KindPVC, snapshot.KindPV}, ref.Kind)
-		if speaks || ref == r.scope.Target {
+		if speaks || r.isTarget(ref) && !r.scope.Deleted {
 			about := fields.AndSelectors(fields.OneTermEqualSelector("involvedObject.kind", string(ref.Kind)),
 				fields.OneTermEqualSelector("involvedObject.name", ref.Name))
 			// Events about what has no namespace are kept in the default one.

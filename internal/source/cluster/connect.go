@@ -30,6 +30,7 @@ type Cluster struct {
 	// serverTime is the Date of the latest answer, in Unix seconds. Object
 	// times come from the cluster's clock, and this machine's may differ.
 	serverTime atomic.Int64
+	bytesRead  atomic.Int64
 }
 
 // Connect prepares a connection. The first request makes it.
@@ -73,7 +74,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	timer.Reset(laterAnswer)
-	response.Body = &body{response.Body, func() { timer.Stop(); cancel(nil) }}
+	response.Body = &body{response.Body, &t.cluster.bytesRead, func() { timer.Stop(); cancel(nil) }}
 	date, err := http.ParseTime(response.Header.Get("Date"))
 	if err != nil {
 		date = time.Now()
@@ -82,10 +83,17 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// body releases its request's deadline when it is closed.
+// body counts what is read, and releases its request's deadline when it is closed.
 type body struct {
 	io.ReadCloser
+	count   *atomic.Int64
 	release func()
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.count.Add(int64(n))
+	return n, err
 }
 
 func (b *body) Close() error {
@@ -95,6 +103,9 @@ func (b *body) Close() error {
 
 // Now returns the API server's time as of its latest answer.
 func (c *Cluster) Now() time.Time { return time.Unix(c.serverTime.Load(), 0) }
+
+// BytesRead returns the size of all answers so far.
+func (c *Cluster) BytesRead() int64 { return c.bytesRead.Load() }
 
 // explain words an error from reading what.
 func (c *Cluster) explain(what string, err error) error {

@@ -21,8 +21,9 @@ func (r *reading) formerPVs(ctx context.Context, chain map[snapshot.Ref]bool) (f
 		}
 	}
 	// A rescue may have scaled a workload to 0, and in a namespace it may have left nothing at all.
-	target, namespace := r.scope.Target, r.into.Focus.Namespace
-	scaledDown := !hasPods && slices.Contains(workloads, target.Kind.Resource())
+	namespace := r.into.Focus.Namespace
+	isWorkload := func(target snapshot.Ref) bool { return slices.Contains(workloads, target.Kind.Resource()) }
+	scaledDown := (!hasPods || len(r.scope.Targets) > 1) && slices.ContainsFunc(r.scope.Targets, isWorkload)
 	if err := r.loadPVsNaming(ctx, bereft, scaledDown || namespace != ""); err != nil {
 		return nil, err
 	}
@@ -30,7 +31,7 @@ func (r *reading) formerPVs(ctx context.Context, chain map[snapshot.Ref]bool) (f
 		pvc := pv.FormerPVC()
 		if pv.Phase == "Released" && chain[pvc] || pv.Rescue != nil && (chain[pvc] ||
 			namespace != "" && pvc.Namespace == namespace ||
-			slices.ContainsFunc(pv.Rescue.Workloads, func(w snapshot.RescuedWorkload) bool { return w.Ref == target })) {
+			slices.ContainsFunc(pv.Rescue.Workloads, func(w snapshot.RescuedWorkload) bool { return r.isTarget(w.Ref) })) {
 			found = append(found, pv.Ref)
 		}
 	}
@@ -53,8 +54,7 @@ func (r *reading) loadPVsNaming(ctx context.Context, pvcs []snapshot.Ref, all bo
 }
 
 // findHalfRescued accepts a PVC or PV that is gone if a rescue is to bring it back.
-func (r *reading) findHalfRescued(ctx context.Context) error {
-	target := r.scope.Target
+func (r *reading) findHalfRescued(ctx context.Context, target snapshot.Ref) error {
 	if target.Kind == snapshot.KindPV {
 		if err := r.load(ctx, query{resource: pvs, name: snapshot.BackupName(target.Name)}); err != nil {
 			return err

@@ -27,9 +27,9 @@ func (r *reading) queriesFor(ref snapshot.Ref) []query {
 		return nil
 	case kind == pvcs:
 		return []query{itself, allPods}
-	case kind == pvs, kind == nodes && ref == r.scope.Target:
+	case kind == pvs, kind == nodes && r.isTarget(ref):
 		return append(r.attachmentsOf(ref), itself)
-	case kind == deployments && ref != r.scope.Target:
+	case kind == deployments && !r.isTarget(ref):
 		return []query{itself, allPods, {resource: replicaSets, namespace: ref.Namespace}}
 	case kind == classes, kind == csiDrivers:
 		// There are few, and a check may say which ones do exist.
@@ -90,7 +90,7 @@ func (r *reading) links(v *snapshot.View, ref snapshot.Ref) []snapshot.Ref {
 		}
 	case snapshot.KindNode:
 		next = append(next, leases.Ref(leaseNamespace, ref.Name), csiNodes.Ref("", ref.Name))
-		if ref == r.scope.Target {
+		if r.isTarget(ref) {
 			next = append(next, attachmentRefs(v.AttachmentsOn(ref.Name))...)
 			next = append(next, snapshot.Ref{Kind: kindPodsOnNode, Name: ref.Name})
 		}

@@ -53,7 +53,7 @@ type reading struct {
 
 // Read takes a snapshot of the scope, and of what its chains lead to. A kind
 // that the user may not read, or the server does not have, goes under Unseen.
-// Only the target, or the pods of a scope that has none, must be readable.
+// Only one of the targets, or the pods of a scope that has none, must be readable.
 func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snapshot.Snapshot, error) {
 	if err := scope.validate(); err != nil {
 		return nil, err
@@ -101,10 +101,10 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 func (r *reading) gather(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	var err error
 	switch {
-	case r.scope.Roots != nil:
-		err = r.findRoots(ctx)
-	case r.scope.Target.Name != "":
-		err = r.findTarget(ctx)
+	case r.scope.Deleted:
+		err = r.findDeleted(ctx)
+	case r.scope.Named():
+		err = r.findTargets(ctx)
 	case r.scope.Selector != "":
 		err = r.findSelected(ctx)
 	default:

@@ -118,7 +118,7 @@ func (s *server) read(t *testing.T, target string) (*snapshot.Snapshot, []string
 	var err error
 	scope := cluster.Scope{Namespace: "shop"}
 	if target != "" {
-		if scope, err = scope.Aim(target); err != nil {
+		if scope, err = scope.Aim(snapshot.KindPod, strings.Fields(target)...); err != nil {
 			t.Fatal(err)
 		}
 	}

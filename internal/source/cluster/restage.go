@@ -8,7 +8,7 @@ import (
 
 // addRestaging adds each node that has the taint of one of the chain's PVs. The user need not be able to list nodes.
 func (r *reading) addRestaging(ctx context.Context, chain map[snapshot.Ref]bool) error {
-	if r.scope.Target.Kind == snapshot.KindNode || r.index().PVs.Len() == 0 {
+	if r.scope.Only(snapshot.KindNode) || r.index().PVs.Len() == 0 {
 		return nil
 	}
 	if err := r.load(ctx, query{resource: nodes, labels: snapshot.RestageLabel}); err != nil {

@@ -11,10 +11,10 @@ import (
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
-// findRoots reads [Scope.Roots], with the backup that a rescue may have made of each PV.
-func (r *reading) findRoots(ctx context.Context) error {
+// findDeleted reads the targets of [Scope.Deleted], with the backup that a rescue may have made of each PV.
+func (r *reading) findDeleted(ctx context.Context) error {
 	var queries []query
-	for _, root := range r.scope.Roots {
+	for _, root := range r.scope.Targets {
 		if root.Kind == snapshot.KindNamespace {
 			queries = append(queries, query{resource: pvcs, namespace: root.Name})
 			continue
@@ -34,16 +34,16 @@ func (r *reading) findRoots(ctx context.Context) error {
 		return err
 	}
 	// A Terminating PVC still names its PV, and has no time to lose.
-	if pvc := r.index().PVCs.Get(r.scope.Roots[0].Namespace, r.scope.Roots[0].Name); pvc != nil && pvc.Deleting() && pvc.PV != "" {
+	if pvc := r.index().PVCs.Get(r.scope.Targets[0].Namespace, r.scope.Targets[0].Name); pvc != nil && pvc.Deleting() && pvc.PV != "" {
 		return nil
 	}
 	if err := r.require(ctx, query{resource: pvs}); err != nil {
 		return err
 	}
 	wanted := func(pvc snapshot.Ref) bool {
-		return slices.Contains(r.scope.Roots, pvc) || slices.Contains(r.scope.Roots, namespaces.Ref("", pvc.Namespace))
+		return slices.Contains(r.scope.Targets, pvc) || slices.Contains(r.scope.Targets, namespaces.Ref("", pvc.Namespace))
 	}
-	r.into.Focus.Roots = append(r.into.Focus.Roots, r.scope.Roots...)
+	r.into.Focus.Roots = append(r.into.Focus.Roots, r.scope.Targets...)
 	for _, pvc := range r.index().PVCs.All() {
 		r.into.Focus.Roots = append(r.into.Focus.Roots, pvc.Ref)
 	}

@@ -2,12 +2,14 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -54,20 +56,49 @@ func (w *workload) selector() string {
 	return ""
 }
 
-// findTarget reads the target, and what only it can lead to.
-func (r *reading) findTarget(ctx context.Context) error {
-	target := r.scope.Target
+func (r *reading) isTarget(ref snapshot.Ref) bool { return slices.Contains(r.scope.Targets, ref) }
+
+// findTargets reads the targets. One that is absent or forbidden must not hide the others, so it is an error only
+// if they all are.
+func (r *reading) findTargets(ctx context.Context) error {
+	focus := &r.into.Focus
+	var failure error
+	for _, target := range r.scope.Targets {
+		err := r.findTarget(ctx, target)
+		_, absent := errors.AsType[*NotFoundError](err)
+		switch {
+		case err == nil:
+			continue
+		case !absent && !apierrors.IsForbidden(err):
+			return err
+		case failure == nil:
+			failure = err
+		default:
+			failure = fmt.Errorf("%w; %w", failure, err)
+		}
+		focus.Roots = slices.DeleteFunc(focus.Roots, func(root snapshot.Ref) bool { return root == target })
+		focus.Missing = append(focus.Missing, target)
+		r.into.AddUnseen(err.Error())
+	}
+	if len(focus.Missing) == len(r.scope.Targets) {
+		return failure
+	}
+	return nil
+}
+
+// findTarget reads a target, and what only it can lead to.
+func (r *reading) findTarget(ctx context.Context, target snapshot.Ref) error {
 	kind := target.Kind.Resource()
 	if !slices.Contains(targets, kind) {
 		return fmt.Errorf("a %s has no chain to follow", target.Kind)
 	}
 	raw, err := request[jsontext.Value](ctx, r.Cluster, query{resource: kind, namespace: target.Namespace, name: target.Name}, "")
-	r.into.Focus.Roots = []snapshot.Ref{target}
+	r.into.Focus.Roots = append(r.into.Focus.Roots, target)
 	switch {
 	case isAbsent(err) && kind == nodes:
-		return r.findDeletedNode(ctx)
+		return r.findDeletedNode(ctx, target)
 	case isAbsent(err) && (kind == pvcs || kind == pvs):
-		return r.findHalfRescued(ctx)
+		return r.findHalfRescued(ctx, target)
 	case isAbsent(err):
 		return &NotFoundError{target}
 	case err != nil:
@@ -87,7 +118,7 @@ func (r *reading) findTarget(ctx context.Context) error {
 	if err != nil {
 		return r.explain(target.Arg(), err)
 	}
-	return r.findParts(ctx, kind, &w)
+	return r.findParts(ctx, target, &w)
 }
 
 // NotFoundError means that the target does not exist.
@@ -101,30 +132,29 @@ func (e *NotFoundError) Error() string {
 }
 
 // findDeletedNode accepts a node that is gone if it has left pods or VolumeAttachments behind.
-func (r *reading) findDeletedNode(ctx context.Context) error {
-	target := r.scope.Target
+func (r *reading) findDeletedNode(ctx context.Context, target snapshot.Ref) error {
 	if err := r.require(ctx, append(r.attachmentsOf(target), podsOn(target.Name))...); err != nil {
 		return err
 	}
-	if left := r.index(); left.Pods.Len() == 0 && len(left.AttachmentsOn(target.Name)) == 0 {
+	if left := r.index(); len(left.PodsOn(target.Name)) == 0 && len(left.AttachmentsOn(target.Name)) == 0 {
 		return &NotFoundError{target}
 	}
 	return nil
 }
 
-func (r *reading) findParts(ctx context.Context, kind snapshot.Resource, w *workload) error {
+func (r *reading) findParts(ctx context.Context, target snapshot.Ref, w *workload) error {
 	selected := func(kind snapshot.Resource) query {
-		return query{resource: kind, namespace: r.scope.Target.Namespace, labels: w.selector()}
+		return query{resource: kind, namespace: target.Namespace, labels: w.selector()}
 	}
 	queries := []query{selected(pods)}
-	switch kind {
+	switch target.Kind.Resource() {
 	case deployments:
 		queries = append(queries, selected(replicaSets))
 	case statefulSets:
 		// PVCs made by hand for a StatefulSet have its names, and need not have its labels.
 		queries = append(queries, selected(pvcs).whole())
 	case cronJobs:
-		if err := r.findJobs(ctx); err != nil {
+		if err := r.findJobs(ctx, target); err != nil {
 			return err
 		}
 	}
@@ -144,8 +174,7 @@ func (r *reading) findParts(ctx context.Context, kind snapshot.Resource, w *work
 }
 
 // findJobs makes roots of a CronJob's Jobs, which own its pods.
-func (r *reading) findJobs(ctx context.Context) error {
-	target := r.scope.Target
+func (r *reading) findJobs(ctx context.Context, target snapshot.Ref) error {
 	all, err := list(ctx, r.Cluster, query{resource: jobs, namespace: target.Namespace}, parseWorkload)
 	if err != nil {
 		return r.explain(jobs.Plural, err)
