@@ -23,7 +23,7 @@ func (l Lint) writeAnnotations(w io.Writer) error {
 	out, dir := bufio.NewWriter(w), workingDir()
 	for _, f := range l.Findings {
 		place := ""
-		if at := f.Location; at.File != manifest.StdinName {
+		if at := f.Location; at != nil && at.File != manifest.StdinName {
 			place = fmt.Sprintf("file=%s,line=%d,col=%d,",
 				annotationProperty.Replace(safetext.Line(slashPath(dir, at.File))), at.Line, at.Column)
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/unmoor/unmoor/internal/model/finding"
 )
 
-// Lint is a diagnosis of manifests. Each of its findings has a Location.
+// Lint is a diagnosis of manifests. Each of its findings has a Location, unless it is about a live object.
 type Lint struct {
 	Diagnosis
 	// Rules are the causes that were looked for.
@@ -46,15 +46,57 @@ func (p *Printer) Lint(l Lint) {
 
 // located wraps nothing, since editors and grep take a finding to be one line.
 func (p *Printer) located(f finding.Finding) {
-	p.line(paint(strong, f.Location.String()), ": ", heading(f), paint(strong, f.Summary))
-	if f.Location.Template != "" {
+	place := ""
+	if f.Location != nil {
+		place = paint(strong, f.Location.String()) + ": "
+	}
+	p.line(place, heading(f), paint(strong, f.Summary))
+	if f.Location != nil && f.Location.Template != "" {
 		p.line(label(strong, "from"), paint(plain, f.Location.Template))
+	}
+	if via := onlyVia(f); via != "" {
+		p.line(label(strong, "via"), paint(plain, via))
+	}
+	if f.ManagedBy != "" {
+		p.line(label(strong, "owner"), paint(plain, f.ManagedBy))
 	}
 	prefix := label(strong, "seen")
 	for _, evidence := range f.Evidence {
 		p.line(prefix, paint(faint, evidence.Source+":"), " ", paint(plain, evidence.Text))
 		prefix = margin
 	}
+	prefix = label(strong, "in")
+	for _, place := range f.Reaches {
+		p.line(prefix, paint(plain, describePlace(place)))
+		prefix = margin
+	}
+}
+
+// onlyVia returns what the finding's object was built through, unless its places say that.
+func onlyVia(f finding.Finding) string {
+	if f.Location == nil || len(f.Reaches) > 0 {
+		return ""
+	}
+	return f.Location.Via
+}
+
+// reached names a place's object, and the way to it.
+func reached(place finding.Place) string {
+	object := string(place.Object.Kind) + " " + place.Object.String()
+	switch {
+	case place.Location == nil:
+		return object + ", managed by " + place.ManagedBy
+	case place.Location.Via != "":
+		return object + ", via " + place.Location.Via
+	}
+	return object
+}
+
+func describePlace(place finding.Place) string {
+	if place.Location == nil {
+		return reached(place)
+	}
+	return place.Location.String() + ": " + reached(place)
 }
 
 // remarks holds what has been said of each cause.
@@ -83,11 +125,20 @@ func (r remarks) omit(f finding.Finding) finding.Finding {
 // account is a finding's summary with its template and evidence, for a form that has one text for all three.
 func account(f finding.Finding) []string {
 	lines := []string{capital(f.Summary) + "."}
-	if f.Location.Template != "" {
+	if f.Location != nil && f.Location.Template != "" {
 		lines = append(lines, "Rendered from "+f.Location.Template)
+	}
+	if via := onlyVia(f); via != "" {
+		lines = append(lines, "Built via "+via)
+	}
+	if f.ManagedBy != "" {
+		lines = append(lines, "Managed by "+f.ManagedBy)
 	}
 	for _, evidence := range f.Evidence {
 		lines = append(lines, evidence.Source+": "+evidence.Text)
+	}
+	for _, place := range f.Reaches {
+		lines = append(lines, "In "+describePlace(place))
 	}
 	if f.Fix != "" {
 		lines = append(lines, "Fix: "+f.Fix)

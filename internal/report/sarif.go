@@ -4,12 +4,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/text/safetext"
 )
 
 const (
@@ -67,18 +69,28 @@ type (
 		Level        finding.Severity  `json:"level"`
 		Message      sarifText         `json:"message"`
 		Locations    []sarifLocation   `json:"locations"`
+		Related      []sarifLocation   `json:"relatedLocations,omitempty"`
 		Fingerprints map[string]string `json:"partialFingerprints"`
 	}
 	sarifLocation struct {
-		Physical struct {
-			Artifact struct {
-				URI string `json:"uri"`
-			} `json:"artifactLocation"`
-			Region struct {
-				StartLine   int `json:"startLine"`
-				StartColumn int `json:"startColumn"`
-			} `json:"region"`
-		} `json:"physicalLocation"`
+		// ID tells related locations apart, since no two may be equal.
+		ID       int            `json:"id,omitzero"`
+		Physical sarifPhysical  `json:"physicalLocation,omitzero"`
+		Logical  []sarifLogical `json:"logicalLocations,omitempty"`
+		Message  sarifText      `json:"message,omitzero"`
+	}
+	sarifPhysical struct {
+		Artifact struct {
+			URI string `json:"uri"`
+		} `json:"artifactLocation"`
+		Region struct {
+			StartLine   int `json:"startLine"`
+			StartColumn int `json:"startColumn"`
+		} `json:"region"`
+	}
+	sarifLogical struct {
+		Name string `json:"fullyQualifiedName"`
+		Kind string `json:"kind"`
 	}
 )
 
@@ -93,15 +105,20 @@ func (l Lint) sarif() sarifLog {
 	}
 	dir, alike := workingDir(), map[string]int{}
 	for _, f := range l.Findings {
-		var at sarifLocation
-		at.Physical.Artifact.URI = fileURI(slashPath(dir, f.Location.File))
-		at.Physical.Region.StartLine, at.Physical.Region.StartColumn = f.Location.Line, f.Location.Column
+		at := sarifLocationOf(dir, f.Subject, f.Location)
+		var related []sarifLocation
+		for i, place := range f.Reaches {
+			one := sarifLocationOf(dir, place.Object, place.Location)
+			one.ID, one.Message.Text = i+1, sarifMessage.Replace(safetext.Line(reached(place)))
+			related = append(related, one)
+		}
 		// No line number goes in, so an edit elsewhere in the file does not make the finding a new one.
 		identity := fmt.Sprintf("%q", []string{f.Cause, at.Physical.Artifact.URI, string(f.Subject.Kind), f.Subject.Namespace, f.Subject.Name})
 		alike[identity]++
 		run.Results = append(run.Results, sarifResult{
 			RuleID: f.Cause, RuleIndex: slices.IndexFunc(l.Rules.Causes, func(c causeEntry) bool { return c.ID == f.Cause }),
 			Level: f.Severity, Message: sarifText{Text: sarifMessage.Replace(safeLines(account(f)))}, Locations: []sarifLocation{at},
+			Related:      related,
 			Fingerprints: map[string]string{fingerprintName: fmt.Sprintf("%.16x:%d", sha256.Sum256([]byte(identity)), alike[identity])},
 		})
 	}
@@ -110,6 +127,17 @@ func (l Lint) sarif() sarifLog {
 		run.Invocations[0].Notifications = append(run.Invocations[0].Notifications, notification)
 	}
 	return sarifLog{sarifSchema, "2.1.0", []sarifRun{run}}
+}
+
+// sarifLocationOf names an object that is in no file.
+func sarifLocationOf(dir string, object snapshot.Ref, in *snapshot.Location) (at sarifLocation) {
+	if in == nil {
+		at.Logical = []sarifLogical{{Name: path.Join(object.Namespace, object.Arg()), Kind: "resource"}}
+		return at
+	}
+	at.Physical.Artifact.URI = fileURI(slashPath(dir, in.File))
+	at.Physical.Region.StartLine, at.Physical.Region.StartColumn = in.Line, in.Column
+	return at
 }
 
 func sarifRuleOf(cause causeEntry) sarifRule {

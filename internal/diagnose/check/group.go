@@ -34,6 +34,13 @@ type joiner struct {
 	entries given[string]
 	names   given[snapshot.Ref]
 	crowds  given[crowd]
+	places  given[place]
+}
+
+// place identifies a [finding.Place].
+type place struct {
+	object snapshot.Ref
+	at     snapshot.Location
 }
 
 // crowd identifies a list of pods without reading it.
@@ -69,7 +76,7 @@ func join(cause *Cause, cases []*Match) []*findingGroup {
 	})
 	var groups []*findingGroup
 	byKey := map[string]*findingGroup{}
-	j := joiner{given[string]{}, given[snapshot.Ref]{}, given[crowd]{}}
+	j := joiner{given[string]{}, given[snapshot.Ref]{}, given[crowd]{}, given[place]{}}
 	for _, c := range cases {
 		keys := c.keys()
 		var t *findingGroup
@@ -84,7 +91,7 @@ func join(cause *Cause, cases []*Match) []*findingGroup {
 			for _, finish := range c.ifLeading {
 				finish(&t.Match)
 			}
-			t.Subject, t.Evidence = c.subject(), nil
+			t.Subject, t.Evidence, t.Reaches = c.subject(), nil, nil
 			groups = append(groups, t)
 		}
 		j.add(t, c)
@@ -93,6 +100,9 @@ func join(cause *Cause, cases []*Match) []*findingGroup {
 		}
 	}
 	for _, t := range groups {
+		if len(t.Reaches) == 1 {
+			t.Reaches = nil
+		}
 		t.Related = nil
 		for _, ref := range t.named {
 			if !ref.MayBe(t.Subject) {
@@ -204,7 +214,21 @@ func (j *joiner) add(t *findingGroup, c *Match) {
 			}
 		}
 	}
+	for _, reached := range c.places() {
+		if j.places.add(t, place{reached.Object, *reached.Location}) {
+			t.Reaches = append(t.Reaches, reached)
+			name(reached.Object)
+		}
+	}
 	t.cite(c.Evidence...)
+}
+
+// places returns what a match in a manifest reaches, its own subject first.
+func (c *Match) places() []finding.Place {
+	if c.Location == nil {
+		return nil
+	}
+	return append([]finding.Place{{Object: c.Subject, Location: c.Location, SuggestedFix: c.SuggestedFix}}, c.Reaches...)
 }
 
 func (t *findingGroup) count(times int) {

@@ -84,7 +84,7 @@ type fixes map[snapshot.Location]*finding.SuggestedFix
 func fixesOf(d check.Diagnosis) map[string]fixes {
 	byFile := map[string]fixes{}
 	for _, f := range d.Findings {
-		if m := f.SuggestedFix; m != nil {
+		for _, m := range f.SuggestedFixes() {
 			if byFile[m.At.File] == nil {
 				byFile[m.At.File] = fixes{}
 			}

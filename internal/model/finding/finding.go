@@ -71,6 +71,10 @@ type Finding struct {
 
 	// Location is the place in a manifest, for a finding of lint.
 	Location *snapshot.Location `json:"location,omitempty"`
+	// Reaches lists each object that a mistake in a manifest affects, if that is more than one, or one in several ways.
+	Reaches []Place `json:"reaches,omitempty"`
+	// ManagedBy names what applies the subject, for a finding of lint --live.
+	ManagedBy string `json:"managedBy,omitempty"`
 	// SuggestedFix is set if an edit of the manifest's strategy would end the trouble.
 	SuggestedFix *SuggestedFix `json:"-"`
 	// MayClear says what would end the trouble with no repair, if anything: "the server returns".
@@ -110,6 +114,28 @@ type Finding struct {
 	DataAtRisk bool `json:"dataAtRisk,omitempty"`
 	// First is what must come before the plan and the advice, which could otherwise lose data.
 	First *Advice `json:"first,omitempty"`
+}
+
+// Place is an object that a mistake reaches.
+type Place struct {
+	Object snapshot.Ref `json:"object"`
+	// An object in a manifest has a Location, and one in a cluster has ManagedBy.
+	Location     *snapshot.Location `json:"location,omitempty"`
+	ManagedBy    string             `json:"managedBy,omitempty"`
+	SuggestedFix *SuggestedFix      `json:"-"`
+}
+
+// SuggestedFixes returns the edit for each object that the finding reaches.
+func (f *Finding) SuggestedFixes() (all []*SuggestedFix) {
+	if len(f.Reaches) == 0 && f.SuggestedFix != nil {
+		return []*SuggestedFix{f.SuggestedFix}
+	}
+	for _, place := range f.Reaches {
+		if place.SuggestedFix != nil {
+			all = append(all, place.SuggestedFix)
+		}
+	}
+	return all
 }
 
 // SuggestedFix names a workload whose old pods have to stop before its new ones start.

@@ -20,6 +20,8 @@ type Location struct {
 	Column int    `json:"column"`
 	// Template is the chart's file that the object was rendered from.
 	Template string `json:"template,omitempty"`
+	// Via names the overlay, chart or release that the object was built through.
+	Via string `json:"via,omitempty"`
 }
 
 func (l Location) String() string { return fmt.Sprintf("%s:%d:%d", l.File, l.Line, l.Column) }

@@ -14,16 +14,90 @@ import (
 
 func sharedInManifest(s *check.Pass, w *snapshot.Workload) check.Result {
 	volumes, unseen := trace.ExclusivesOf(s, w, causeid.SharedRWOClaim)
-	var result check.Result
+	result := check.Result{Unseen: unseen}
 	for _, e := range volumes {
-		if w.MostReplicas > 1 && !e.HeldToOneNode(s, w) {
-			result.Matches = append(result.Matches, sharedByReplicas(w, e))
-		} else if other := rivalWorkload(s, e, w); other != nil {
-			result.Matches = append(result.Matches, sharedByWorkloads(w, other, e))
+		if all := sharersOf(s, e.Storage); len(all) > 0 && all[0].Workload == w {
+			result.Matches = append(result.Matches, sharedBy(s, all))
 		}
 	}
-	result.Unseen = unseen
 	return result
+}
+
+// sharer is a workload whose pods compete for a volume with those of rival, or if that is nil with one another.
+type sharer struct {
+	*snapshot.Workload
+	volume trace.Exclusive
+	rival  *snapshot.Workload
+}
+
+func sharersOf(s *check.Pass, storage *snapshot.Storage) []sharer {
+	type key struct{ *snapshot.Storage }
+	return check.Once(s, key{storage}, func() (all []sharer) {
+		for _, w := range storage.Users {
+			e, exclusive := useOf(s, w, storage)
+			if !exclusive {
+				continue
+			}
+			if w.MostReplicas > 1 && !e.HeldToOneNode(s, w) {
+				all = append(all, sharer{w, e, nil})
+			} else if other := rivalWorkload(s, e, w); other != nil {
+				all = append(all, sharer{w, e, other})
+			}
+		}
+		return all
+	})
+}
+
+func useOf(s *check.Pass, w *snapshot.Workload, storage *snapshot.Storage) (e trace.Exclusive, exclusive bool) {
+	type key struct{ *snapshot.Workload }
+	e, exclusive = check.Once(s, key{w}, func() map[*snapshot.Storage]trace.Exclusive {
+		volumes, _ := trace.ExclusivesOf(s, w, causeid.SharedRWOClaim)
+		byStorage := map[*snapshot.Storage]trace.Exclusive{}
+		for _, e := range volumes {
+			byStorage[e.Storage] = e
+		}
+		return byStorage
+	})[storage]
+	return e, exclusive
+}
+
+// sharedBy makes one match of all who compete for a volume. It is at the place where the competition begins.
+func sharedBy(s *check.Pass, all []sharer) check.Match {
+	first := all[0]
+	var found check.Match
+	if first.rival == nil {
+		found = sharedByReplicas(first.Workload, first.volume)
+	} else {
+		found = sharedByWorkloads(first.Workload, first.rival, first.volume)
+	}
+	reached := map[*snapshot.Workload]bool{}
+	reach := func(w *snapshot.Workload, at snapshot.Location) {
+		if !reached[w] {
+			reached[w], found.Reaches = true, append(found.Reaches, finding.Place{Object: w.Ref, Location: &at})
+		}
+	}
+	for _, one := range all {
+		if one.rival == nil {
+			reach(one.Workload, one.ReplicasAt)
+			continue
+		}
+		theirs, _ := useOf(s, one.rival, one.volume.Storage)
+		reach(one.Workload, one.volume.Volume.At)
+		reach(one.rival, theirs.Volume.At)
+	}
+	if len(reached) > 2 {
+		found.Summary = fmt.Sprintf("{object} and %d other workloads all use {storage}, which only one {limit} can have",
+			len(reached)-1)
+	}
+	// Those that each run to their end only hold one another up.
+	if !slices.ContainsFunc(all, func(one sharer) bool { return one.rival == nil || !ends(one.Workload) || !ends(one.rival) }) {
+		found.Confidence = finding.Likely
+	}
+	return found
+}
+
+func ends(w *snapshot.Workload) bool {
+	return w.Kind == snapshot.KindJob || w.Kind == snapshot.KindCronJob
 }
 
 func aboutSharing(w *snapshot.Workload, e trace.Exclusive, at snapshot.Location) check.Match {
@@ -77,17 +151,12 @@ func rivalWorkload(s *check.Pass, e trace.Exclusive, w *snapshot.Workload) *snap
 
 func sharedByWorkloads(w, other *snapshot.Workload, e trace.Exclusive) check.Match {
 	found := aboutSharing(w, e, e.Volume.At)
-	found.Fields["other"], found.Related = string(other.Kind)+" "+other.String(), []snapshot.Ref{other.Ref}
+	found.Fields["other"] = string(other.Kind) + " " + other.String()
 	found.Summary = "{object} and {other} both use {storage}, which only one {limit} can have"
 	found.Evidence = []finding.Evidence{
 		{Source: e.Volume.At.String(), Text: found.Fields["object"] + " names it"},
 		{Source: other.At.String(), Text: "so does " + found.Fields["other"] + ", and nothing keeps the two apart in time or together on a node"},
 		e.Evidence,
-	}
-	// Two that each run to their end only hold one another up.
-	ends := []snapshot.Kind{snapshot.KindJob, snapshot.KindCronJob}
-	if slices.Contains(ends, w.Kind) && slices.Contains(ends, other.Kind) {
-		found.Confidence = finding.Likely
 	}
 	return found
 }

@@ -128,16 +128,17 @@ func sharedHome(s *check.Pass, leaders, seen []*snapshot.Workload) string {
 }
 
 // WhereItIs says where a workload is declared.
-func WhereItIs(w *snapshot.Workload) string { return "beside " + w.At.String() }
+func WhereItIs(w *snapshot.Workload) string { return "beside " + w.At.String() + w.At.Via + w.Arg() }
 
 // HeldToOneNode reports whether the workload's pods are kept on one node.
 func (e Exclusive) HeldToOneNode(s *check.Pass, w *snapshot.Workload) bool {
 	return !e.OnePod && (e.held || HomeOf(s, w) != "")
 }
 
-// AboutDeclared starts a match about an object in a manifest.
+// AboutDeclared starts a match about an object in a manifest. The matches at one place in a file are one mistake,
+// however many objects, aliases and overlays lead there.
 func AboutDeclared(d *snapshot.Declared, at snapshot.Location) check.Match {
-	found := check.Match{Key: at.String() + " " + d.At.String(), Fields: map[string]string{"object": string(d.Kind) + " " + d.String()}}
+	found := check.Match{Key: at.String(), Fields: map[string]string{"object": string(d.Kind) + " " + d.String()}}
 	found.Subject, found.Location, found.Confidence = d.Ref, &at, finding.Certain
 	return found
 }
