@@ -24,7 +24,7 @@ func (a *app) bundleCommand() *cobra.Command {
 	flags := clusterFlags{bare: snapshot.KindPod}
 	var path string
 	cmd := &cobra.Command{
-		Use:   "bundle [TYPE/NAME]",
+		Use:   "bundle [TYPE/NAME]...",
 		Short: "Save what doctor sees as one archive, for a bug report",
 		Long: `Save what doctor would read as one archive, from which explain gives the same
 findings. It holds names, states and storage events. It holds no Secret,

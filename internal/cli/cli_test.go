@@ -83,6 +83,8 @@ func TestBadUsage(t *testing.T) {
 		"explain -o xml":               "choose from text, json",
 		"doctor pod":                   "is a type, and no name follows it",
 		"fix deployments.apps":         "is a type, and no name follows it",
+		"doctor -w -o html":            "does not go with --watch",
+		"doctor -w --preflight":        "none of the others can be",
 		"doctor pod/":                  "is not TYPE/NAME",
 		"doctor sc fast":               `unknown type "sc"`,
 		"fix pvc/a b":                  "give every name as TYPE/NAME",

@@ -50,7 +50,7 @@ func TestCompletion(t *testing.T) {
 	for line, want := range map[string]string{
 		"do":                          "doctor",
 		"causes rollout-d":            "rollout-deadlock",
-		"explain -o ":                 "text json yaml html",
+		"explain -o ":                 "text json yaml html wide",
 		"fix -o ":                     "text json",
 		"scan --color a":              "auto always",
 		"fix --allow disruptive,l":    "disruptive,lossy",

@@ -122,9 +122,6 @@ func (c *clusterFlags) open(program invocation.Program, args []string) (*session
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	if s.context == "" || *c.config.APIServer != "" {
-		s.context = config.Host
-	}
 	if !c.allNamespaces {
 		s.scope.Namespace, _, err = loader.Namespace()
 		if err != nil {
@@ -139,8 +136,14 @@ func (c *clusterFlags) open(program invocation.Program, args []string) (*session
 		return nil, errors.New("give a TYPE/NAME or -l, not both")
 	}
 	s.config = config
-	s.Cluster, err = cluster.Connect(config)
-	return s, err
+	if s.Cluster, err = cluster.Connect(config); err != nil {
+		return nil, err
+	}
+	if *c.config.APIServer == "" {
+		s.Cluster.Name.Context = safetext.RedactIdentifier(s.context)
+	}
+	s.context = s.Cluster.Name.String()
+	return s, nil
 }
 
 var errNoLiveNode = errors.New("no node is answering")

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
@@ -8,15 +10,16 @@ import (
 )
 
 const targetHelp = `TYPE is pod, pvc, pv, volumeattachment, node, namespace, deployment, replicaset,
-statefulset, daemonset, job, cronjob or replicationcontroller. Without a
-TYPE/NAME or -l it takes the whole namespace.`
+statefulset, daemonset, job, cronjob or replicationcontroller. As in kubectl,
+TYPE NAME... does too, and a NAME with no TYPE is a pod. Without a name or -l it
+takes the whole namespace.`
 
 func (a *app) doctorCommand() *cobra.Command {
 	flags := clusterFlags{bare: snapshot.KindPod}
 	var nodes nodeFlags
-	var inspect, preflight bool
+	var inspect, preflight, watching bool
 	cmd := &cobra.Command{
-		Use:   "doctor [TYPE/NAME]",
+		Use:   "doctor [TYPE/NAME]...",
 		Short: "Diagnose a live cluster; changes nothing",
 		Long: `Diagnose a live cluster from the state of its objects. It only reads, and never
 reads a Secret.
@@ -25,19 +28,30 @@ reads a Secret.
 starts a short-lived privileged pod, of --image or --carrier-image, on the nodes
 of the chain, or with no TYPE/NAME on every live node.
 
+--watch prints findings as they appear, change and clear, until Ctrl-C. It looks
+every 5s, less often in a large cluster, and every 5m with an image.
+
 --preflight diagnoses nothing. It says which repairs you could run in an
 incident and what is missing, and exits 1 if anything is.
 
 ` + targetHelp + "\n\n" + exitCodeHelp,
 		Example: `  unmoor doctor -n shop
   unmoor doctor -n shop deployment/db
+  unmoor doctor -n shop db-0 db-1
   unmoor doctor node/worker-3
   unmoor doctor -A -l app=db
   unmoor doctor -A -o json
+  unmoor doctor -A -o wide -w
   unmoor doctor -n shop pod/db-0 --inspect-nodes --carrier-image busybox
   unmoor doctor -A --preflight --carrier-image busybox`,
 		ValidArgsFunction: flags.completeTarget,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case watching && flags.format == report.HTML:
+				return errors.New("-o html is one page, and does not go with --watch")
+			case preflight && flags.format == report.Wide:
+				return errors.New("-o wide lists findings, and does not go with --preflight")
+			}
 			s, err := flags.open(a.program, args)
 			if err != nil {
 				return err
@@ -50,6 +64,9 @@ incident and what is missing, and exits 1 if anything is.
 			s.wantsNodes, s.Options.Thorough = inspect, true
 			if preflight {
 				return a.preflight(cmd.Context(), s, flags.format)
+			}
+			if watching {
+				return (&doctorWatch{app: a, session: s, format: flags.format}).run(cmd.Context())
 			}
 			done := a.showProgress(s)
 			seen, err := s.lookAtScope(cmd.Context())
@@ -65,12 +82,14 @@ incident and what is missing, and exits 1 if anything is.
 			return err
 		},
 	}
-	flags.offer(report.YAML, report.HTML)
+	flags.offer(report.YAML, report.HTML, report.Wide)
 	flags.bind(cmd.Flags())
 	flags.bindSelector(cmd.Flags())
 	nodes.bind(cmd.Flags())
 	cmd.Flags().BoolVar(&inspect, "inspect-nodes", false, "also look at the nodes' mounts and disks; an image implies it")
 	cmd.Flags().BoolVar(&preflight, "preflight", false, "say which repairs could be run, and what is missing")
+	bindWatch(cmd.Flags(), &watching)
+	cmd.MarkFlagsMutuallyExclusive("watch", "preflight")
 	flags.completeConnection(cmd)
 	return cmd
 }

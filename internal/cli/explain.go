@@ -71,7 +71,7 @@ Several inputs make one picture. With no argument it reads standard input.
 			return a.show(flags.format, a.document(diagnosis))
 		},
 	}
-	flags.offer(report.YAML, report.HTML)
+	flags.offer(report.YAML, report.HTML, report.Wide)
 	flags.bind(cmd.Flags())
 	return cmd
 }
@@ -82,18 +82,21 @@ func (a *app) document(diagnosis check.Diagnosis) report.Diagnosis {
 		unseen[i] = a.program.Spell(what)
 	}
 	document := report.NewDiagnosis(diagnosis.Findings, unseen)
-	document.Checked, document.NothingExamined = diagnosis.Checked, diagnosis.NothingExamined
+	document.Origin, document.Checked, document.NothingExamined = diagnosis.Origin, diagnosis.Checked, diagnosis.NothingExamined
 	return document
 }
 
 // show prints a diagnosis, and ends the command with the exit code that it calls for.
 func (a *app) show(format report.Format, diagnosis report.Diagnosis) error {
 	var err error
-	if format == report.Text {
-		p := a.printer(a.Out)
+	switch p := a.printer(a.Out); format {
+	case report.Text:
 		p.Diagnosis(diagnosis)
 		err = p.Err()
-	} else {
+	case report.Wide:
+		p.Wide(diagnosis, a.printer(a.Err))
+		err = p.Err()
+	default:
 		err = diagnosis.Write(a.Out, format)
 	}
 	if err == nil && len(diagnosis.Findings) > 0 {

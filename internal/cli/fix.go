@@ -39,11 +39,13 @@ type fixFlags struct {
 func (a *app) fixCommand() *cobra.Command {
 	flags := fixFlags{clusterFlags: clusterFlags{bare: snapshot.KindPod}}
 	cmd := &cobra.Command{
-		Use:   "fix (TYPE/NAME | --all | -A | --local)",
+		Use:   "fix (TYPE/NAME... | --all | -A | --local)",
 		Short: "Plan a repair, show it, ask, apply it and verify the result",
 		Long: `Diagnose, show the plan, ask, apply it, and wait until the workload is back.
 Each step diagnoses again just before it acts. A run that was killed can simply be
 run again.
+
+It takes names as doctor does, and repairs only what doctor reports for them.
 
 A step that stops a running pod needs --allow disruptive, and one that may drop
 unstored writes needs --allow lossy. To take disks from a node that cannot
@@ -56,6 +58,7 @@ unmoor starts a short-lived privileged pod there.
 		Example: `  unmoor fix -n shop deployment/db --dry-run
   unmoor fix -n shop deployment/db --allow disruptive
   unmoor fix -n shop pod/db-0 --carrier-image busybox --allow lossy
+  unmoor fix -n shop deployment db cache --allow disruptive
   unmoor fix node/worker-3 --fenced worker-3
   sudo unmoor fix --local`,
 		ValidArgsFunction: flags.completeTarget,

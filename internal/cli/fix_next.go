@@ -60,7 +60,8 @@ func workloadsOf(plan finding.Plan) (names []string) {
 func (r *fixRun) reportRollout(f finding.Finding, o repair.Outcome) {
 	h := f.Plan[0].RevisionSwitch
 	target := []string{"-n", h.Deployment.Namespace, h.Deployment.Arg()}
-	fix := slices.Concat([]string{"fix"}, target, []string{"--allow", string(finding.Disruptive)})
+	allow := []string{"--allow", string(finding.Disruptive)}
+	fix := slices.Concat([]string{"fix"}, target, allow)
 	undo := slices.Concat(fix, []string{"--undo"})
 	switch o.Result {
 	case repair.Done:
@@ -85,6 +86,9 @@ func (r *fixRun) reportRollout(f finding.Finding, o repair.Outcome) {
 			o.Reason += ". To carry on, or to roll back:"
 		}
 		carryOn := slices.Concat(fix, r.manner())
+		if len(r.scope.Targets) > 1 {
+			carryOn = slices.Concat([]string{"fix"}, r.outlastingScope(f).Args(), allow, r.manner())
+		}
 		if r.flags.yes {
 			carryOn, undo = append(carryOn, "--yes"), append(undo, "--yes")
 		}

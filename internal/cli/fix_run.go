@@ -154,8 +154,7 @@ func (r *fixRun) wasRefused(f finding.Finding) bool {
 	})
 }
 
-// lookAgain returns what is wrong once the repairs are over. A pod or ReplicaSet
-// that was named may be gone by then, and the workload that was repaired for it stands for it.
+// lookAgain returns what is wrong once the repairs are over.
 func (r *fixRun) lookAgain(ctx context.Context, repaired []finding.Finding) ([]finding.Finding, error) {
 	if r.flags.local {
 		pass, err := r.runner.Examine(ctx, snapshot.Ref{})
@@ -164,22 +163,29 @@ func (r *fixRun) lookAgain(ctx context.Context, repaired []finding.Finding) ([]f
 		}
 		return pass.Diagnose().Findings, nil
 	}
-	scope := r.scope
-	if slices.ContainsFunc(scope.Targets, isReplaceable) {
-		scope.Targets = slices.Clone(scope.Targets)
-		for _, f := range repaired {
-			if other := standIn(f.Plan); other.Name != "" && !slices.Contains(scope.Targets, other) {
-				scope.Targets = append(scope.Targets, other)
-			}
-		}
-	}
-	seen, err := r.Inspect(ctx, scope)
+	seen, err := r.Inspect(ctx, r.outlastingScope(repaired...))
 	if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	return seen.Diagnose().Findings, nil
+}
+
+// outlastingScope is the scope as it is after these repairs. A pod or ReplicaSet that was named may be gone by
+// then, and the workload that was repaired stands for it.
+func (r *fixRun) outlastingScope(repaired ...finding.Finding) cluster.Scope {
+	scope := r.scope
+	if !slices.ContainsFunc(scope.Targets, isReplaceable) {
+		return scope
+	}
+	scope.Targets = slices.Clone(scope.Targets)
+	for _, f := range repaired {
+		if other := standIn(f.Plan); other.Name != "" && !slices.Contains(scope.Targets, other) {
+			scope.Targets = append(scope.Targets, other)
+		}
+	}
+	return scope
 }
 
 func isReplaceable(ref snapshot.Ref) bool {

@@ -25,6 +25,7 @@ func (a *app) preflight(ctx context.Context, s *session, format report.Format) e
 	if result.Repairs, err = repair.NewRunner(&s.Examiner, nil).Preflight(ctx, s.scope.Namespace, unreachable); err != nil {
 		return err
 	}
+	result.Origin = s.Cluster.Origin()
 	if format == report.Text {
 		a.printer(a.Out).Preflight(result)
 	} else if err := result.Write(a.Out, format); err != nil {

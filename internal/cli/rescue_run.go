@@ -36,7 +36,7 @@ func (r *rescueRun) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.result = report.Repairs{Diagnosis: r.document(check.Diagnosis{Checked: pass.Checked()}), Context: r.context}
+	r.result = report.Repairs{Diagnosis: r.document(check.Diagnosis{Origin: pass.Origin(), Checked: pass.Checked()}), Context: r.context}
 	for _, protected := range r.protect(ctx, choice.Rescues, pass) {
 		if err = r.finish(ctx, protected, pass); err != nil {
 			break

@@ -11,7 +11,7 @@ import (
 
 const (
 	// leastPause is the pause between two looks at a small cluster.
-	leastPause = 2 * time.Second
+	leastPause = 5 * time.Second
 	// nodePause is the least pause between looks that start privileged pods.
 	nodePause = 5 * time.Minute
 	// watchRate is how many bytes a second a watch may read, on average.

@@ -12,7 +12,8 @@ import (
 
 // Diagnosis is what explain and doctor print.
 type Diagnosis struct {
-	Version  int               `json:"version"`
+	Version int `json:"version"`
+	snapshot.Origin
 	Findings []finding.Finding `json:"findings"`
 	Checked  snapshot.Checked  `json:"checked"`
 	// NothingExamined is set if the lack of findings says nothing of any volume.
@@ -35,10 +36,15 @@ func (d Diagnosis) Write(w io.Writer, format Format) error {
 	return writeData(w, format, d)
 }
 
-// Diagnosis prints each finding in full, and what could not be seen.
+// Diagnosis prints each finding in full, and what could not be seen. Many findings get a summary first, which only
+// one whose data is at risk precedes.
 func (p *Printer) Diagnosis(d Diagnosis) {
 	if d.Host != nil {
 		p.host(d.Host)
+	}
+	summaryAt := 0
+	if len(d.Findings) > 0 && d.Findings[0].DataAtRisk {
+		summaryAt = 1
 	}
 	for i, f := range d.Findings {
 		if i > 0 {
@@ -46,6 +52,9 @@ func (p *Printer) Diagnosis(d Diagnosis) {
 			if before := d.Findings[i-1]; f.Cause == before.Cause && f.Why == before.Why {
 				f.Why = "As above."
 			}
+		}
+		if i == summaryAt && len(d.Findings) >= manyFindings {
+			p.summary(d)
 		}
 		p.finding(f)
 	}

@@ -41,10 +41,23 @@ func writeData[T any](w io.Writer, format Format, document T) error {
 	}
 }
 
-func writeJSON[T any](w io.Writer, document T) error {
+// writeStreamed writes one of many documents: JSON on one line, or YAML after its separator.
+func writeStreamed[T any](w io.Writer, format Format, document T) error {
+	if format == JSON {
+		return writeIndented(w, document, "")
+	}
+	if _, err := io.WriteString(w, "---\n"); err != nil {
+		return err
+	}
+	return writeData(w, format, document)
+}
+
+func writeJSON[T any](w io.Writer, document T) error { return writeIndented(w, document, "  ") }
+
+func writeIndented[T any](w io.Writer, document T, indent string) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(document); err != nil {
 		return err

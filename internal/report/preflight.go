@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/repair"
 )
 
@@ -13,6 +14,7 @@ import (
 type Preflight struct {
 	Version int    `json:"version"`
 	Context string `json:"context"`
+	snapshot.Origin
 	// Namespace is that of the workloads, or empty for all.
 	Namespace string `json:"namespace,omitempty"`
 	// HelperNode is where a helper pod was seen to work.

@@ -28,6 +28,7 @@ var documents = []struct {
 	of              reflect.Type
 }{
 	{"findings", "explain, doctor, scan and lint", reflect.TypeFor[report.Diagnosis]()},
+	{"watch", "doctor --watch", reflect.TypeFor[report.FindingChange]()},
 	{"fix", "fix", reflect.TypeFor[report.Repairs]()},
 	{"preflight", "doctor --preflight", reflect.TypeFor[report.Preflight]()},
 	{"teardown", "unmount and rm", reflect.TypeFor[report.TeardownDocument]()},
@@ -43,7 +44,7 @@ var closed = []reflect.Type{
 	reflect.TypeFor[finding.Severity](), reflect.TypeFor[finding.Confidence](), reflect.TypeFor[finding.Outlook](),
 	reflect.TypeFor[finding.Link](), reflect.TypeFor[finding.Risk](), reflect.TypeFor[repair.Result](),
 	reflect.TypeFor[report.TeardownStatus](), reflect.TypeFor[device.Verdict](), reflect.TypeFor[device.InUse](),
-	reflect.TypeFor[device.Relation](),
+	reflect.TypeFor[device.Relation](), reflect.TypeFor[report.ChangeType](),
 }
 
 // test/docs holds the real output of each command against these files.

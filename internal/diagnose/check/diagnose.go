@@ -13,6 +13,7 @@ import (
 
 // Diagnosis is the result of running every cause.
 type Diagnosis struct {
+	Origin snapshot.Origin
 	// Findings has the one most worth acting on first.
 	Findings []finding.Finding
 	Unseen   []string
@@ -27,7 +28,7 @@ type Diagnosis struct {
 
 // Diagnose runs every check on every subject.
 func (s *Pass) Diagnose() Diagnosis {
-	d := Diagnosis{Unseen: slices.Concat(s.Unseen, s.unknownIncidents()), Checked: s.Checked()}
+	d := Diagnosis{Origin: s.Origin(), Unseen: slices.Concat(s.Unseen, s.unknownIncidents()), Checked: s.Checked()}
 	pods, deployments, nodes := s.Pods.All(), s.Deployments.All(), s.Nodes.All()
 	claims, volumes, attachments := s.PVCs.All(), s.PVs.All(), s.Attachments.All()
 	var groups []*findingGroup

@@ -59,6 +59,8 @@ type Snapshot struct {
 	// Listed holds the kinds for which "not here" means "does not exist". With
 	// a Focus, that goes only for what its chains refer to.
 	Listed map[Kind]bool
+	// Cluster names the one that was read, if any.
+	Cluster ClusterName
 	// Focus is the part of the cluster that was asked about.
 	Focus Focus
 }

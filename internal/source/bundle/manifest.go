@@ -28,6 +28,8 @@ type Manifest struct {
 	Version int `json:"unmoorBundle"`
 	// Scope is the arguments that chose what to save, for a person to read.
 	Scope string `json:"scope"`
+	// Context names the cluster. The server's address is left out, since a bundle is for sharing.
+	Context string `json:"context,omitempty"`
 	// Objects is how many there are, so that a loss shows.
 	Objects    int      `json:"objects"`
 	StuckAfter Duration `json:"stuckAfter"`
@@ -87,6 +89,7 @@ func ReadManifest(r io.Reader) (*Manifest, error) {
 // others, into the one that was saved.
 func (m *Manifest) Restore(into *snapshot.Snapshot) {
 	into.Now, into.Live, into.Focus, into.StillIdle = m.Now, m.Live, m.Focus, m.StillIdle
+	into.Cluster.Context = m.Context
 	for _, kind := range m.Listed {
 		into.Listed[kind] = true
 	}

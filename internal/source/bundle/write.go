@@ -88,7 +88,7 @@ func (b *Builder) Write(w io.Writer, facts *snapshot.Snapshot, scope string, stu
 	m := Manifest{
 		Version: Version, Scope: scope, Objects: b.count, StuckAfter: Duration(stuckAfter),
 		Now: facts.Now.UTC(), Live: facts.Live, Listed: slices.Sorted(maps.Keys(facts.Listed)), Focus: facts.Focus,
-		Unseen: facts.Unseen, StillIdle: facts.StillIdle,
+		Unseen: facts.Unseen, StillIdle: facts.StillIdle, Context: facts.Cluster.Context,
 	}
 	manifest, err := json.Marshal(m, jsontext.WithIndent("  "))
 	if err != nil {

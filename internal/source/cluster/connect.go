@@ -14,6 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/text/safetext"
 )
 
 const (
@@ -26,7 +29,8 @@ const (
 // Cluster is a connection to an API server.
 type Cluster struct {
 	Client kubernetes.Interface
-	host   string
+	// Name has the server's address. The caller may add the context.
+	Name snapshot.ClusterName
 	// serverTime is the Date of the latest answer, in Unix seconds. Object
 	// times come from the cluster's clock, and this machine's may differ.
 	serverTime atomic.Int64
@@ -35,7 +39,7 @@ type Cluster struct {
 
 // Connect prepares a connection. The first request makes it.
 func Connect(config *rest.Config) (*Cluster, error) {
-	c := &Cluster{host: config.Host}
+	c := &Cluster{Name: snapshot.ClusterName{Server: publicAddress(config)}}
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst = 100, 200
 	config.WarningHandler = rest.NoWarnings{}
@@ -47,6 +51,15 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	}
 	c.Client = client
 	return c, nil
+}
+
+// publicAddress leaves out the parts of the server's URL that may hold a credential.
+func publicAddress(config *rest.Config) string {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return "" // no client can be made either
+	}
+	return (&url.URL{Scheme: server.Scheme, Host: server.Host, Path: safetext.RedactIdentifier(server.Path)}).String()
 }
 
 var errNoAnswer = errors.New("no answer")
@@ -104,16 +117,21 @@ func (b *body) Close() error {
 // Now returns the API server's time as of its latest answer.
 func (c *Cluster) Now() time.Time { return time.Unix(c.serverTime.Load(), 0) }
 
+// Origin names the cluster, and the time of its latest answer.
+func (c *Cluster) Origin() snapshot.Origin {
+	return snapshot.Origin{Cluster: c.Name, Time: c.Now().UTC()}
+}
+
 // BytesRead returns the size of all answers so far.
 func (c *Cluster) BytesRead() int64 { return c.bytesRead.Load() }
 
 // explain words an error from reading what.
 func (c *Cluster) explain(what string, err error) error {
 	if unreachable, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("cannot reach the API server at %s: %w", c.host, unreachable.Err)
+		return fmt.Errorf("cannot reach the API server at %s: %w", c.Name.Server, unreachable.Err)
 	}
 	if apierrors.IsUnauthorized(err) {
-		return fmt.Errorf("the API server at %s did not accept the kubeconfig's credentials (Unauthorized): log in again", c.host)
+		return fmt.Errorf("the API server at %s did not accept the kubeconfig's credentials (Unauthorized): log in again", c.Name.Server)
 	}
 	return fmt.Errorf("cannot read %s: %w", what, err)
 }

@@ -69,7 +69,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	if err != nil {
 		return nil, err
 	}
-	r.into.Live, r.into.Now = true, c.Now()
+	r.into.Live, r.into.Now, r.into.Cluster = true, c.Now(), c.Name
 	r.account()
 	r.notePodListComplete(chosen)
 
@@ -158,7 +158,7 @@ func (r *reading) findAll(ctx context.Context) error {
 	// A misspelt namespace has empty lists, and must not look healthy.
 	switch _, err := request[struct{}](ctx, r.Cluster, query{resource: namespaces, name: namespace}, ""); {
 	case isAbsent(err):
-		return fmt.Errorf("namespace %q was not found", namespace)
+		return emptyScopeError(fmt.Sprintf("namespace %q was not found", namespace))
 	case apierrors.IsForbidden(err):
 		r.into.AddUnseen(fmt.Sprintf("whether namespace %s exists: you are not allowed to read namespaces, "+
 			"so check its spelling", namespace))
@@ -177,7 +177,7 @@ func (r *reading) findSelected(ctx context.Context) error {
 	}
 	r.into.Focus.Roots = slices.SortedFunc(maps.Keys(r.objects), snapshot.Ref.Compare)
 	if len(r.objects) == 0 {
-		return fmt.Errorf("no pod or PVC was found by %s", r.scope)
+		return emptyScopeError("no pod or PVC was found by " + r.scope.String())
 	}
 	return nil
 }

@@ -131,6 +131,18 @@ func (e *NotFoundError) Error() string {
 	return fmt.Sprintf("%s was not found in namespace %q", e.Target.Arg(), e.Target.Namespace)
 }
 
+// emptyScopeError means that a namespace does not exist, or that a selector matches nothing.
+type emptyScopeError string
+
+func (e emptyScopeError) Error() string { return string(e) }
+
+// IsGone reports whether a read failed only because nothing that the scope asks for exists.
+func IsGone(err error) bool {
+	_, empty := errors.AsType[emptyScopeError](err)
+	_, absent := errors.AsType[*NotFoundError](err)
+	return empty || absent && !apierrors.IsForbidden(err)
+}
+
 // findDeletedNode accepts a node that is gone if it has left pods or VolumeAttachments behind.
 func (r *reading) findDeletedNode(ctx context.Context, target snapshot.Ref) error {
 	if err := r.require(ctx, append(r.attachmentsOf(target), podsOn(target.Name))...); err != nil {
