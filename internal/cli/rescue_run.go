@@ -14,10 +14,8 @@ import (
 	"github.com/unmoor/unmoor/internal/repair"
 	"github.com/unmoor/unmoor/internal/repair/step"
 	"github.com/unmoor/unmoor/internal/report"
+	"github.com/unmoor/unmoor/internal/source/cluster"
 )
-
-const keepPodsRunning = "Until then, do not stop, restart or drain its pods, and do not remove a finalizer: " +
-	"the disk would be deleted."
 
 // rescueRun is one run of rescue. It protects every PV before it does anything else.
 type rescueRun struct {
@@ -38,7 +36,7 @@ func (r *rescueRun) run(ctx context.Context) error {
 	}
 	r.result = report.Repairs{Diagnosis: r.document(check.Diagnosis{Origin: pass.Origin(), Checked: pass.Checked()}), Context: r.context}
 	for _, protected := range r.protect(ctx, choice.Rescues, pass) {
-		if err = r.finish(ctx, protected, pass); err != nil {
+		if err = r.finish(ctx, protected); err != nil {
 			break
 		}
 	}
@@ -77,60 +75,52 @@ func (r *rescueRun) protect(ctx context.Context, rescues []rescue.Rescue, pass *
 	if len(pending) > 0 {
 		declined = r.confirm(ctx, r.flags.changeFlags, "Protect the data? No pod is touched.")
 	}
-	for i, one := range rescues {
-		var failures []repair.Outcome
-		if declined == nil {
-			failures = r.rescuer.Protect(ctx, plans[i])
-		}
-		if len(plans[i].Plan) > 0 && (declined != nil || len(failures) > 0) {
-			r.reportUnprotected(ctx, one, plans[i], pass, declined, failures)
+	reasons := make([][]string, len(rescues))
+	for i := range rescues {
+		if declined != nil && len(plans[i].Plan) > 0 {
+			reasons[i] = []string{declined.Error()}
 			continue
 		}
-		protected = append(protected, one)
-		if len(plans[i].Plan) > 0 {
-			r.conclude(plans[i], repair.Done, describeSafety(one.Reclaiming(pass)))
+		for _, failure := range r.rescuer.Protect(ctx, plans[i]) {
+			reasons[i] = append(reasons[i], failure.Reason)
 		}
+	}
+	for i, one := range rescues {
+		switch f := plans[i]; {
+		case len(reasons[i]) > 0:
+			r.leaveUnprotected(ctx, one, f, strings.Join(slices.Compact(reasons[i]), "; "), declined == nil)
+			continue
+		case len(f.Plan) > 0:
+			r.conclude(f, repair.Done, r.safety(ctx, one))
+		}
+		protected = append(protected, one)
 	}
 	return protected
 }
 
-// describeSafety is given the PVs whose disks were being deleted when they were retained.
-func describeSafety(reclaiming []string) string {
-	if len(reclaiming) == 0 {
-		return "the data is safe now. With the reclaim policy Retain, Kubernetes keeps the disk even if its pods stop."
+// leaveUnprotected says why a PV was not protected, and what to run. If this user has tried, that is for an admin.
+func (r *rescueRun) leaveUnprotected(ctx context.Context, one rescue.Rescue, f finding.Finding, why string, tried bool) {
+	words, next := " To carry on:", r.again(nil, true)
+	if now, err := r.rescuer.Look(ctx, one); err == nil && tried && len(one.Exposed(now)) > 0 {
+		words, next = " Send this to an admin:", rescue.SetPolicy("Retain", one.Exposed(now)...)
 	}
-	return fmt.Sprintf("the reclaim policy is Retain now, but Kubernetes had already asked for the disk of PV %s to be "+
-		"deleted. The data is safe unless that request went through: check that the storage still has the disk.",
-		strings.Join(reclaiming, ", "))
+	r.leave(f, repair.Refused, why+". "+r.safety(ctx, one)+words, next)
 }
 
-func (r *rescueRun) reportUnprotected(
-	ctx context.Context, one rescue.Rescue, f finding.Finding, pass *check.Pass, declined error, failures []repair.Outcome,
-) {
-	var reasons []string
-	for _, failure := range failures {
-		reasons = append(reasons, failure.Reason)
+// safety reads afresh how the data stands, since a pod can stop at any moment.
+func (r *rescueRun) safety(ctx context.Context, one rescue.Rescue) string {
+	pass, err := r.rescuer.Look(ctx, one)
+	if err != nil {
+		return fmt.Sprintf("Whether the data is safe could not be read: %v.", err)
 	}
-	if declined != nil {
-		reasons = []string{declined.Error()}
-	} else if now, err := r.rescuer.Look(ctx, one); err == nil {
-		pass = now
-	}
-	reason := strings.Join(slices.Compact(reasons), "; ")
-	r.result.Remaining = append(r.result.Remaining, f)
-	switch exposed := one.Exposed(pass); {
-	case len(exposed) == 0:
-		r.conclude(f, repair.Refused, reason+". No PV that is left has a reclaim policy but Retain. To carry on:", r.again(nil, true))
-	case declined != nil:
-		r.conclude(f, repair.Refused, reason+". The data is NOT safe until you run this. "+keepPodsRunning, r.again(nil, true))
-	default:
-		r.conclude(f, repair.Refused, reason+". The data is NOT safe until an admin has run this. "+keepPodsRunning,
-			rescue.SetPolicy("Retain", exposed...))
-	}
+	return one.Safety(pass)
 }
 
-// finish shows the rest of a rescue, and applies it if it may. first is what the run began with.
-func (r *rescueRun) finish(ctx context.Context, one rescue.Rescue, first *check.Pass) error {
+// finish shows the rest of a rescue, and applies it if it may.
+func (r *rescueRun) finish(ctx context.Context, one rescue.Rescue) error {
+	if one.OnlyProtect {
+		return nil
+	}
 	before, err := r.rescuer.Look(ctx, one)
 	if err != nil {
 		return err
@@ -140,74 +130,73 @@ func (r *rescueRun) finish(ctx context.Context, one rescue.Rescue, first *check.
 	f.Prevent, f.Fix = one.Warnings(before), r.Settings.CommandLine(r.again(rest.Plan, false))
 	if len(rest.Plan) > 0 {
 		r.show(f)
-		if applied, err := r.apply(ctx, one, f); !applied {
-			r.result.Remaining = append(r.result.Remaining, f)
+		if stop, err := r.apply(ctx, one, f); err != nil {
 			return err
+		} else if stop != nil {
+			stop.Reason = strings.TrimSuffix(stop.Reason, ".") + ". " + r.safety(ctx, one) + " To carry on:"
+			r.result.Remaining = append(r.result.Remaining, f)
+			r.result.Record(r.out, *stop)
+			return ctx.Err()
 		}
 	}
-	if rest.Obstacle != "" {
-		if len(one.Protect(first)) == 0 {
-			rest.Obstacle += " The data is safe meanwhile."
-		}
-		if len(rest.Next) == 0 {
-			rest.Next = []finding.Command{r.again(nil, false)}
-		}
-		f.Obstacle = rest.Obstacle
-		r.result.Remaining = append(r.result.Remaining, f)
-		r.conclude(f, repair.Refused, rest.Obstacle, rest.Next...)
-		return nil
+	if f.Obstacle = rest.Obstacle; f.Obstacle == "" {
+		return r.verify(ctx, one, f, before)
 	}
+	if len(rest.Next) == 0 {
+		rest.Next = []finding.Command{r.again(nil, false)}
+	}
+	r.leave(f, repair.Refused, r.safety(ctx, one)+" "+rest.Obstacle, rest.Next...)
+	return nil
+}
+
+// apply returns why the plan did not run to its end, or nil if it did.
+func (r *rescueRun) apply(ctx context.Context, one rescue.Rescue, f finding.Finding) (*repair.Outcome, error) {
+	stop, yes := repair.Outcome{Cause: f.Cause, Subject: f.Subject, Result: repair.Refused}, r.flags.yes
+	switch err := r.rescuer.Vet(ctx, f.Plan); {
+	case err != nil && !step.IsRefusal(err):
+		return nil, err
+	case err != nil:
+		stop.Reason = err.Error()
+	case r.flags.dryRun:
+		stop.Result, stop.Reason = repair.Planned, "this was a dry run. Nothing was changed"
+	case repair.Policy{Allow: r.flags.allow}.Check(f.Plan, r.Settings.MayFence) != nil:
+		stop.Reason = "this plan stops pods, and needs --allow disruptive"
+	default:
+		if err := r.confirm(ctx, r.flags.changeFlags, "Apply this plan?"); err != nil {
+			stop.Reason, yes = err.Error(), errors.Is(err, errNoTerminal)
+		} else if stop = r.rescuer.Finish(ctx, one, f); stop.Result == repair.Done || stop.Result == repair.Cleared {
+			return nil, nil
+		}
+	}
+	stop.Next = []string{r.Settings.CommandLine(r.again(f.Plan, yes))}
+	return &stop, nil
+}
+
+// verify ends a rescue whose plan has run.
+func (r *rescueRun) verify(ctx context.Context, one rescue.Rescue, f finding.Finding, before *check.Pass) error {
 	after, err := r.rescuer.Look(ctx, one)
 	if err != nil {
 		return err
 	}
 	words, done := one.Result(before, after)
-	if !done {
-		r.result.Remaining = append(r.result.Remaining, one.Finding(after, nil))
-		r.conclude(f, repair.Failed, words+" It may have been deleted again. To carry on:", r.again(rest.Plan, r.flags.yes))
-		return nil
-	}
 	for _, warning := range one.Warnings(after) {
 		words += " " + warning.Text
 	}
-	r.conclude(f, repair.Done, words)
+	switch unproved := one.Unproved(before, after); {
+	case !done:
+		r.leave(one.Finding(after, nil), repair.Failed, words+" "+one.Safety(after)+" To carry on:", r.again(f.Plan, r.flags.yes))
+	case len(unproved) > 0:
+		r.conclude(f, repair.Failed, words+" "+r.snapshotsOf(ctx, cluster.SnapshotSource{PVC: one.Bindings[unproved[0]]}))
+	default:
+		r.conclude(f, repair.Done, words)
+	}
 	return nil
 }
 
-// apply reports whether the plan ran to its end, and says why if it did not.
-func (r *rescueRun) apply(ctx context.Context, one rescue.Rescue, f finding.Finding) (bool, error) {
-	const safe = " The data is safe, and no pod was touched."
-	denial := repair.Policy{Allow: r.flags.allow}.Check(f.Plan, r.Settings.MayFence)
-	next, err := r.again(f.Plan, r.flags.yes), r.rescuer.Vet(ctx, f.Plan)
-	switch {
-	case err != nil && !step.IsRefusal(err):
-		return false, err
-	case r.flags.dryRun:
-		reason := "this was a dry run. Nothing was changed."
-		if err != nil {
-			reason += fmt.Sprintf(" The last plan would be refused: %v.", err)
-		}
-		r.conclude(f, repair.Planned, reason, next)
-		return false, nil
-	case err != nil:
-		r.conclude(f, repair.Refused, fmt.Sprintf("%v.%s Once that is put right, run:", err, safe), next)
-		return false, nil
-	case denial != nil:
-		r.conclude(f, repair.Refused, "the rest stops pods, and needs --allow disruptive."+safe, next)
-		return false, nil
-	}
-	if err := r.confirm(ctx, r.flags.changeFlags, "Apply this plan?"); err != nil {
-		r.conclude(f, repair.Refused, err.Error()+"."+safe, r.again(f.Plan, errors.Is(err, errNoTerminal)))
-		return false, ctx.Err()
-	}
-	outcome := r.rescuer.Finish(ctx, one, f)
-	if outcome.Result == repair.Done || outcome.Result == repair.Cleared {
-		return true, nil
-	}
-	outcome.Reason = strings.TrimSuffix(outcome.Reason, ".") + ". To carry on:"
-	outcome.Next = []string{r.Settings.CommandLine(next)}
-	r.result.Record(r.out, outcome)
-	return false, ctx.Err()
+// leave concludes with a finding that remains.
+func (r *rescueRun) leave(f finding.Finding, result repair.Result, reason string, next ...finding.Command) {
+	r.result.Remaining = append(r.result.Remaining, f)
+	r.conclude(f, result, reason, next...)
 }
 
 // again returns this run's command, with the permissions that a plan needs.

@@ -19,8 +19,12 @@ import (
 func (r *rescueRun) explainUnchosen(ctx context.Context, unchosen rescue.Unchosen) {
 	about := finding.Finding{Subject: unchosen.Subject}
 	if len(unchosen.Candidates) > 0 {
-		r.conclude(about, repair.Refused, fmt.Sprintf("several PVs have been bound to PVC %s, and unmoor chooses none: %s. "+
-			"Name the PV that you mean:", unchosen.Subject, strings.Join(unchosen.Candidates, "; ")), unchosen.Next...)
+		words := "several PVs have been bound to PVC %s, and unmoor chooses none: %s. Name the PV that you mean:"
+		if unchosen.Subject.Kind == snapshot.KindNamespace {
+			words = "nothing in namespace %s is Terminating. These PVs lost their PVCs earlier: %s. Name each that you mean:"
+		}
+		r.conclude(about, repair.Refused, fmt.Sprintf(words, unchosen.Subject, strings.Join(unchosen.Candidates, "; ")),
+			unchosen.Next...)
 		return
 	}
 	source, words := cluster.SnapshotSource{PVC: unchosen.Subject}, "no PV is left of PVC "+unchosen.Subject.String()

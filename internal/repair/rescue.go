@@ -2,6 +2,7 @@ package repair
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/rescue"
@@ -28,20 +29,15 @@ func (r *Rescuer) Find(ctx context.Context, target, to snapshot.Ref) (choice res
 	if err != nil {
 		return choice, nil, err
 	}
-	switch target.Kind {
-	case snapshot.KindNamespace:
-		gone, err := r.examiner.Cluster.NamespaceGone(ctx, target.Name)
-		if err == nil {
-			choice, err = rescue.OfNamespace(pass, target.Name, gone)
-		}
-		return choice, pass, err
-	case snapshot.KindPV:
-		choice, err = rescue.OfPV(pass, target.Name, to)
-	default:
-		choice, err = rescue.OfPVC(pass, target)
+	request := rescue.Request{Target: target, To: to}
+	var unknown error
+	if namespace := request.Namespace(pass); namespace != "" {
+		request.NamespaceGone, unknown = r.examiner.Cluster.NamespaceGone(ctx, namespace)
 	}
-	if all := choice.Rescues; len(all) > 0 && all[0].Namespace() != "" {
-		all[0].NamespaceGone, err = r.examiner.Cluster.NamespaceGone(ctx, all[0].Namespace())
+	choice, err = request.Choose(pass)
+	// A namespace's pods are deleted first, so its PVCs look well until they go.
+	if err == nil && unknown != nil && len(choice.Rescues)+len(choice.Unchosen) == 0 {
+		err = fmt.Errorf("nothing is Terminating, but whether the namespace is being deleted is not known: %w", unknown)
 	}
 	return choice, pass, err
 }
@@ -96,8 +92,8 @@ func (r *Rescuer) Finish(ctx context.Context, of rescue.Rescue, f finding.Findin
 	}
 	outcome := runner.Apply(ctx, f)
 	// Only finalizers were added by then, and those have been removed again.
-	checks := []finding.Action{step.CheckSuccessor{}.Spec().Action, step.CheckPVC{}.Spec().Action}
-	if outcome.Result == Failed && slices.Contains(checks, outcome.Action) {
+	probed := func(s finding.Step) bool { return s.Action == outcome.Action && step.SpecOf(s).Probes }
+	if outcome.Result == Failed && slices.ContainsFunc(f.Plan, probed) {
 		outcome.Result = Refused
 	}
 	return outcome

@@ -61,8 +61,7 @@ type rescueRun struct {
 	planned func()
 }
 
-// on does what the command does, and returns why it stopped short, if it did.
-func (run rescueRun) on(ctx context.Context, t *testing.T, c *fakeapi.Storage) string {
+func (run rescueRun) rescuer(t *testing.T, c *fakeapi.Storage) *repair.Rescuer {
 	t.Helper()
 	connection, err := cluster.Connect(c.Config(run.gate))
 	if err != nil {
@@ -70,6 +69,13 @@ func (run rescueRun) on(ctx context.Context, t *testing.T, c *fakeapi.Storage) s
 	}
 	r := repair.NewRescuer(&examine.Examiner{Catalog: cause.Catalog(), Cluster: connection})
 	r.Timeout, r.Progress = time.Minute, func(words string) { t.Log(words) }
+	return r
+}
+
+// on does what the command does, and returns why it stopped short, if it did.
+func (run rescueRun) on(ctx context.Context, t *testing.T, c *fakeapi.Storage) string {
+	t.Helper()
+	r := run.rescuer(t, c)
 	choice, pass, err := r.Find(ctx, run.target, run.to)
 	if err != nil || len(choice.Unchosen) > 0 {
 		return fmt.Sprintf("%v %+v", err, choice.Unchosen)
@@ -246,7 +252,8 @@ func TestARescueStopsAtTheProtection(t *testing.T) {
 			if got := (rescueRun{target: dataPVC}).on(t.Context(), t, c); !strings.Contains(got, test.says) {
 				t.Errorf("it ended with %q", got)
 			}
-			if changes := changesOf(c.Cluster); changes != "PATCH persistentvolumes" || !c.Has(fakeapi.PV, `Policy":"Retain"`) {
+			changes := changesOf(c.Cluster)
+			if strings.TrimPrefix(changes, "PATCH persistentvolumes") != "" || !c.Has(fakeapi.PV, `Policy":"Retain"`) {
 				t.Errorf("it made the changes %q, to %s", changes, c.JSON(fakeapi.PV))
 			}
 		})

@@ -62,6 +62,8 @@ func (c *PVC) MayBePruned() bool {
 		return !m.FluxKeeps || m.FluxForces
 	case m.HelmRelease != "":
 		return m.Fleet && !m.HelmKeeps
+	case m.Instance != "": // Argo CD 2 cannot be ruled out
+		return m.ArgoPrunes() || m.ConfigSync
 	default:
 		return m.ConfigSync
 	}

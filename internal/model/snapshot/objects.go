@@ -186,7 +186,8 @@ type PV struct {
 	// Size is its capacity, as it is written.
 	Size string
 	// Block is true of a raw block volume.
-	Block bool
+	Block    bool
+	Managers Managers
 	// Rescue is nil unless a rescue of it has begun, and not finished.
 	Rescue *Rescue
 	// Place is the volume's node affinity, as a label selector.

@@ -26,6 +26,8 @@ type Rescue struct {
 	At      time.Time `json:"at"`
 	// ReclaimPolicy is the one to restore.
 	ReclaimPolicy string `json:"reclaimPolicy"`
+	// RetainedLate is true if the PV may have been Released under that policy, and its disk deleted.
+	RetainedLate bool `json:"retainedLate,omitempty"`
 	// Workloads are those whose pods used the PVC.
 	Workloads []RescuedWorkload `json:"workloads,omitempty"`
 	// With names the other PVs of the same rescue, since their pods may be gone by the next run.

@@ -41,6 +41,7 @@ var All = []Step{
 	RetainPV{},
 	HoldPod{},
 	CheckSuccessor{},
+	CheckPV{},
 	CheckPVC{},
 	StopPod{},
 	ScaleDown{},

@@ -48,7 +48,7 @@ func TestEveryStepDeclaresWhatTheLoopNeeds(t *testing.T) {
 			t.Errorf("%T is neither a Change nor a Verifier", s)
 		case changes && (spec.Event == "" || spec.Progress == "" || spec.Waits || spec.Where == step.Anywhere):
 			t.Errorf("%T changes something, so it needs an Event, a Progress text and a place, and is no wait", s)
-		case changes && (withObjects(s).Spec().Lock == step.Lock{} && !spec.Optional && !spec.Protects ||
+		case changes && (withObjects(s).Spec().Lock == step.Lock{} && !spec.Optional && !spec.Protects && !spec.Undoes ||
 			withObjects(s).Spec().Guard.Subject.Name == ""):
 			t.Errorf("%T changes something, so it needs a Lock and a Guard.Subject", s)
 		}

@@ -26,7 +26,7 @@ type BackUpPV struct {
 
 // Spec implements [Step].
 func (s BackUpPV) Spec() Spec {
-	return Rescued{PV: s.PV}.spec("back-up-pv", readsPV, ClusterWide("", "persistentvolumes", "create")).
+	return Rescued{PV: s.PV}.spec("back-up-pv", createsPV).
 		saying("backing up "+s.PV.Arg(), "PVBackedUp").protecting()
 }
 
@@ -49,6 +49,7 @@ func (s BackUpPV) Act(ctx context.Context, e *Env, attempt Attempt) (Result, err
 		return Result{}, err
 	}
 	name, state := snapshot.BackupName(pv.Name), snapshot.ParseRescue(pv.Annotations[snapshot.RescueAnnotation])
+	state.RetainedLate = state.RetainedLate || !isRetained(pv) // if the PV goes now, nothing will say how
 	state.BackupOf = &snapshot.BackedUpPV{Name: pv.Name, UID: seen.UID, Handle: seen.Handle, PVC: seen.PVC}
 	backup := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{
 		AccessModes: pv.Spec.AccessModes, PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimRetain,

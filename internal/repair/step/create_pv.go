@@ -13,10 +13,11 @@ import (
 // CreatePV creates a PV again from its backup, with the same name, disk and claimRef, and retained.
 type CreatePV struct{ Rescued }
 
+var createsPV = ClusterWide("", "persistentvolumes", "get", "create")
+
 // Spec implements [Step].
 func (s CreatePV) Spec() Spec {
-	return s.spec("create-pv", ClusterWide("", "persistentvolumes", "get", "create")).
-		saying("creating "+s.PV.Arg()+" again", "PVCreated")
+	return s.spec("create-pv", createsPV).saying("creating "+s.PV.Arg()+" again", "PVCreated")
 }
 
 // Done implements [Change].
@@ -27,20 +28,25 @@ func (s CreatePV) Done(pass *check.Pass) bool {
 
 // Act implements [Change].
 func (s CreatePV) Act(ctx context.Context, e *Env, _ Attempt) (Result, error) {
-	backup, err := s.backup(ctx, e)
+	return wrote(s.createPV(ctx, e))
+}
+
+func (r Rescued) createPV(ctx context.Context, e *Env, dryRun ...string) error {
+	backup, err := r.backup(ctx, e)
 	if err != nil {
-		return Result{}, err
+		return err
 	}
 	pv, err := saved[corev1.PersistentVolume](backup, snapshot.SavedPVAnnotation)
 	if err != nil {
-		return Result{}, err
+		return err
 	} else if pv == nil {
-		return Result{}, Refuse("PV %s has lost its annotation %s", backup.Name, snapshot.SavedPVAnnotation)
+		return Refuse("PV %s has lost its annotation %s", backup.Name, snapshot.SavedPVAnnotation)
 	}
 	pv.Spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain
 	if pv.OwnerReferences, err = e.livingOwners(ctx, pv.ObjectMeta); err != nil {
-		return Result{}, err
+		return err
 	}
-	_, err = e.Client.CoreV1().PersistentVolumes().Create(ctx, pv, metav1.CreateOptions{FieldManager: fieldManager})
-	return wrote(Rejected(err))
+	_, err = e.Client.CoreV1().PersistentVolumes().Create(ctx, pv,
+		metav1.CreateOptions{FieldManager: fieldManager, DryRun: dryRun})
+	return Rejected(err)
 }

@@ -22,6 +22,7 @@ type ReleasePod struct {
 func (s ReleasePod) Spec() Spec {
 	spec := s.spec("release-pod", patchesPod).saying("letting "+s.Pod.Arg()+" go", "PodReleased")
 	spec.Target.Pod, spec.Undoes = s.Pod, true
+	spec.Lock = Lock{} // no Lease can be created in a namespace that is being deleted, and the pod would keep it
 	return spec
 }
 

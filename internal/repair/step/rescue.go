@@ -44,6 +44,12 @@ func (s Spec) protecting() Spec {
 	return s
 }
 
+// checking marks a step that only proves something, and so needs no guard.
+func (s Spec) checking() Spec {
+	s.Guard, s.Probes = Guard{}, true
+	return s
+}
+
 // changedSinceDiagnosis has the loop diagnose again.
 func changedSinceDiagnosis(object finding.Object) error {
 	return fmt.Errorf("%s has changed since it was diagnosed", object.Arg())
@@ -71,11 +77,15 @@ func (r Rescued) retainedPV(ctx context.Context, e *Env, attempt Attempt) (*core
 		return nil, Rejected(err)
 	case seen == nil || seen.UID != string(pv.UID) || seen.PVCUID != pvcUIDOf(pv):
 		return nil, changedSinceDiagnosis(r.PV)
-	case pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain:
-		return nil, Refuse("something has set PV %s back to the reclaim policy %s, so its data is NOT safe",
+	case !isRetained(pv):
+		return nil, Refuse("something has set PV %s back to the reclaim policy %s",
 			pv.Name, pv.Spec.PersistentVolumeReclaimPolicy)
 	}
 	return pv, nil
+}
+
+func isRetained(pv *corev1.PersistentVolume) bool {
+	return pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain
 }
 
 func pvcUIDOf(pv *corev1.PersistentVolume) string {

@@ -61,7 +61,7 @@ func (s RetainPV) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, 
 			return nil // a Terminating PV that waited only for its disk to be deleted goes once it is retained
 		case err != nil:
 			return err
-		case pv.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimRetain:
+		case !isRetained(pv):
 			return Refuse("something has set PV %s back to the reclaim policy %s", pv.Name,
 				pv.Spec.PersistentVolumeReclaimPolicy)
 		}

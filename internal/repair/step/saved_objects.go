@@ -25,16 +25,22 @@ func lasting(m metav1.ObjectMeta) metav1.ObjectMeta {
 	}
 }
 
-// beginRescue annotates a PV that is yet to be written. It leaves the annotations of an earlier run as they are.
+// beginRescue annotates a PV that is yet to be written. It keeps what an earlier run stored.
 func (e *Env) beginRescue(ctx context.Context, pv *corev1.PersistentVolume, state snapshot.Rescue) error {
-	if _, begun := pv.Annotations[snapshot.RescueAnnotation]; begun {
+	switch begun := snapshot.ParseRescue(pv.Annotations[snapshot.RescueAnnotation]); {
+	case begun == nil:
+		state.Version, state.At = snapshot.RescueVersion, e.Now().UTC()
+		state.ReclaimPolicy = string(pv.Spec.PersistentVolumeReclaimPolicy)
+		if err := e.savePVC(ctx, pv); err != nil {
+			return err
+		}
+	case !begun.Readable():
 		return nil
+	default:
+		state = *begun
 	}
-	state.Version, state.At = snapshot.RescueVersion, e.Now().UTC()
-	state.ReclaimPolicy = string(pv.Spec.PersistentVolumeReclaimPolicy)
-	if err := e.savePVC(ctx, pv); err != nil {
-		return err
-	}
+	released := pv.Status.Phase == corev1.VolumeReleased || pv.Status.Phase == corev1.VolumeFailed
+	state.RetainedLate = state.RetainedLate || released && !isRetained(pv)
 	return annotate(pv, snapshot.RescueAnnotation, state)
 }
 
@@ -104,6 +110,11 @@ func (e *Env) livingOwners(ctx context.Context, of metav1.ObjectMeta) (living []
 func (e *Env) readOwner(
 	ctx context.Context, namespace string, owner metav1.OwnerReference,
 ) (object metav1.PartialObjectMetadata, _ error) {
+	// Whoever may edit the object wrote these, and they must not steer the request.
+	if at := "/" + owner.APIVersion + "/" + owner.Name; path.Clean(at) != at || strings.Count(at, "/") > 3 ||
+		strings.Contains(owner.Name, "/") {
+		return object, nil
+	}
 	at := path.Join("/apis", owner.APIVersion)
 	if !strings.Contains(owner.APIVersion, "/") {
 		at = path.Join("/api", owner.APIVersion)

@@ -33,11 +33,12 @@ func (r *reading) findDeleted(ctx context.Context) error {
 	if err := r.require(ctx, queries...); err != nil || !r.scope.Former {
 		return err
 	}
-	// A Terminating PVC still names its PV, and has no time to lose.
-	if pvc := r.index().PVCs.Get(r.scope.Targets[0].Namespace, r.scope.Targets[0].Name); pvc != nil && pvc.Deleting() && pvc.PV != "" {
-		return nil
+	// A Terminating PVC still names its PV, so a user who may not list PVs can do without.
+	list := r.require
+	if pvc := r.index().PVCs.Get(r.scope.Targets[0].Namespace, r.scope.Targets[0].Name); pvc != nil && pvc.Deleting() {
+		list = r.load
 	}
-	if err := r.require(ctx, query{resource: pvs}); err != nil {
+	if err := list(ctx, query{resource: pvs}); err != nil {
 		return err
 	}
 	wanted := func(pvc snapshot.Ref) bool {
@@ -75,14 +76,12 @@ func rescueLinks(pv *snapshot.PV) (next []snapshot.Ref) {
 	return next
 }
 
-// NamespaceGone reports whether a namespace is being deleted, or does not exist. One that may not be read counts as there.
+// NamespaceGone reports whether a namespace is being deleted, or does not exist.
 func (c *Cluster) NamespaceGone(ctx context.Context, name string) (bool, error) {
 	namespace, err := c.Client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
 		return true, nil
-	case apierrors.IsForbidden(err):
-		return false, nil
 	case err != nil:
 		return false, c.explain(namespaces.Plural, err)
 	}

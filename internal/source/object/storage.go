@@ -137,6 +137,7 @@ func (v *volume) addTo(d *Decoder, meta snapshot.Meta) {
 		PVCUID:     v.Spec.ClaimRef.UID,
 		Size:       string(v.Spec.Capacity.Storage),
 		Block:      v.Spec.VolumeMode == "Block",
+		Managers:   v.managers(),
 		Rescue:     snapshot.ParseRescue(v.Metadata.Annotations.Rescue),
 		Place:      v.Spec.NodeAffinity.selector(),
 		Needs:      v.Spec.NodeAffinity.needs(),

@@ -60,6 +60,8 @@ func safetyOf(pv *snapshot.PV) string {
 	switch {
 	case pv == nil:
 		return "; the PV is gone, and its backup has what is needed to create it again"
+	case pv.Retained() && pv.Rescue != nil && pv.Rescue.RetainedLate:
+		return "; it is retained now, but its disk may have been deleted before that"
 	case pv.Retained():
 		return "; its data is safe, since its reclaim policy is Retain"
 	}

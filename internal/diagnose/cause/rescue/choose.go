@@ -1,6 +1,7 @@
 package rescue
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,47 +28,86 @@ type Unchosen struct {
 	Next       []finding.Command
 }
 
-// OfPVC returns the rescue of a PVC, or nothing if all is well with it.
-func OfPVC(s *check.Pass, ref snapshot.Ref) (Choice, error) {
+// Request is what a user asked for: a PVC, a PV or a namespace.
+type Request struct {
+	// To is the PVC that a PV is to get, if not one of its old name.
+	Target, To snapshot.Ref
+	// NamespaceGone is true if [Request.Namespace] is being deleted, or does not exist.
+	NamespaceGone bool
+}
+
+// Namespace returns that of the PVCs which the request is about, if any.
+func (r Request) Namespace(s *check.Pass) string {
+	if r.Target.Kind == snapshot.KindNamespace {
+		return r.Target.Name
+	}
+	return cmp.Or(r.To.Namespace, r.Target.Namespace, pvcOf(s, original(s, r.Target.Name)).Namespace)
+}
+
+// Choose returns what the request comes to.
+func (r Request) Choose(s *check.Pass) (Choice, error) {
+	switch r.Target.Kind {
+	case snapshot.KindNamespace:
+		return r.ofNamespace(s)
+	case snapshot.KindPV:
+		return r.ofPV(s)
+	default:
+		return r.ofPVC(s, r.Target)
+	}
+}
+
+func (r Request) isWell(v volume) bool { return v.isWell() && !r.NamespaceGone }
+
+// original returns the name of the PV that a backup stands for, or else the same name.
+func original(s *check.Pass, name string) string {
+	if pv := s.PVs.Get("", name); pv != nil && pv.BackupOf() != nil {
+		return pv.BackupOf().Name
+	}
+	return name
+}
+
+func (r Request) ofPVC(s *check.Pass, ref snapshot.Ref) (Choice, error) {
 	pvc := s.PVCs.Get(ref.Namespace, ref.Name)
 	if pvc == nil && !s.Listed[snapshot.KindPVC] {
 		return Choice{}, fmt.Errorf("you are not allowed to read PVC %s", ref)
 	}
-	var own volume
-	if pvc != nil && pvc.PV != "" {
-		own = volumeOf(s, pvc.PV, ref)
-		unbound := own.pv != nil && own.pv.PVC == ref && !own.isWell()
-		if gone := own.pv == nil && own.backup == nil && s.Listed[snapshot.KindPV]; unbound || own.wasDeleted() && !gone {
-			return one(s, ref, own), nil
+	own, owns := volumeBoundTo(s, pvc)
+	former := slices.DeleteFunc(volumesIn(s, ref.Namespace), func(v volume) bool {
+		return v.PVC.Ref != ref || owns && v.PV == own.PV
+	})
+	if unread := own.pv == nil && own.backup == nil; owns && !r.isWell(own) && (!unread || pvc.Deleting() || r.NamespaceGone) {
+		choice := r.one(s, ref, own)
+		// This may be an empty PVC that was created during that rescue, and deleted to make room.
+		if former = slices.DeleteFunc(former, func(v volume) bool { return v.state() == nil }); len(former) > 0 {
+			choice.Rescues[0].OnlyProtect, choice.Unchosen = true, ambiguous(s, ref, append(former, own)).Unchosen
 		}
+		return choice, nil
 	}
-	if !s.Listed[snapshot.KindPV] {
-		return Choice{}, fmt.Errorf("you are not allowed to list PVs, so an admin has to look for the PV of PVC %s", ref)
-	}
-	former := slices.DeleteFunc(volumesIn(s, ref.Namespace), func(v volume) bool { return v.PVC.Ref != ref || v.isWell() })
-	if begun := slices.DeleteFunc(slices.Clone(former), func(v volume) bool { return v.state() == nil }); len(begun) == 1 {
-		former = begun
+	// A rescue that has reserved its PV has made the choice.
+	if at := slices.IndexFunc(former, volume.isReserved); at >= 0 && !slices.ContainsFunc(former[at+1:], volume.isReserved) {
+		former = former[at : at+1]
 	}
 	switch {
+	case !s.Listed[snapshot.KindPV]:
+		return Choice{}, fmt.Errorf("you are not allowed to list PVs, so an admin has to look for the PV of PVC %s", ref)
 	case len(former) == 1:
-		return one(s, ref, former[0]), nil
+		return r.one(s, ref, former[0]), nil
 	case len(former) > 1:
 		return ambiguous(s, ref, former), nil
-	case own.isWell():
+	case owns:
 		return Choice{}, nil
 	}
 	return Choice{Unchosen: []Unchosen{{Subject: ref}}}, nil
 }
 
-// OfPV returns the rescue of a PV, or nothing if all is well with it. With no name in to, it gets its PVC's old name.
-func OfPV(s *check.Pass, name string, to snapshot.Ref) (Choice, error) {
-	if pv := s.PVs.Get("", name); pv != nil && pv.BackupOf() != nil {
-		name = pv.BackupOf().Name
-	}
+func (v volume) isReserved() bool { return v.state() != nil && v.pv != nil && v.pv.PVCUID == "" }
+
+func (r Request) ofPV(s *check.Pass) (Choice, error) {
+	name, to := original(s, r.Target.Name), r.To
 	v := volumeOf(s, name, pvcOf(s, name))
 	switch {
 	case v.pv == nil && v.backup == nil && !s.Listed[snapshot.KindPV]:
-		return one(s, v.PV.Ref, v), nil // for the command to send to an admin
+		return r.one(s, v.PV.Ref, v), nil // for the command to send to an admin
 	case v.pv == nil && v.backup == nil:
 		return Choice{Unchosen: []Unchosen{{Subject: v.PV.Ref}}}, nil
 	case to.Name != "" && to != v.PVC.Ref && v.ownsPVC() && v.pvc.Phase != "Pending":
@@ -75,21 +115,21 @@ func OfPV(s *check.Pass, name string, to snapshot.Ref) (Choice, error) {
 	case to.Name != "":
 		v = volumeOf(s, name, to)
 	}
-	if v.isWell() {
+	if r.isWell(v) {
 		return Choice{}, nil
 	}
-	return one(s, v.PV.Ref, v), nil
+	return r.one(s, v.PV.Ref, v), nil
 }
 
-// OfNamespace returns the rescues of all that was deleted in a namespace. If that is gone or going, so is every PVC.
-func OfNamespace(s *check.Pass, namespace string, gone bool) (all Choice, _ error) {
+// ofNamespace chooses all that was deleted in a namespace. If that is gone or going, so is every PVC.
+func (r Request) ofNamespace(s *check.Pass) (all Choice, _ error) {
+	namespace, gone := r.Target.Name, r.NamespaceGone
 	volumes := volumesIn(s, namespace)
 	if len(volumes) == 0 && (!s.Listed[snapshot.KindPV] || !s.Listed[snapshot.KindPVC]) {
 		return Choice{}, fmt.Errorf("you are not allowed to list both the PVs and the PVCs of namespace %s", namespace)
 	}
 	if gone && len(volumes) > 0 {
-		subject := snapshot.Ref{Kind: snapshot.KindNamespace, Name: namespace}
-		return Choice{Rescues: []Rescue{{Subject: subject, Bindings: pvcsOf(volumes), NamespaceGone: true}}}, nil
+		return Choice{Rescues: []Rescue{{Subject: r.Target, Bindings: pvcsOf(volumes), NamespaceGone: true}}}, nil
 	} else if gone {
 		return Choice{}, fmt.Errorf("namespace %q is gone or is being deleted, and no PV is left of it", namespace)
 	}
@@ -98,26 +138,31 @@ func OfNamespace(s *check.Pass, namespace string, gone bool) (all Choice, _ erro
 		if !v.wasDeleted() || covered[v.PVC.Ref] {
 			continue
 		}
-		choice, err := OfPVC(s, v.PVC.Ref)
+		choice, err := r.ofPVC(s, v.PVC.Ref)
 		if err != nil {
 			return Choice{}, err
 		}
 		all.Rescues, all.Unchosen = append(all.Rescues, choice.Rescues...), append(all.Unchosen, choice.Unchosen...)
 		covered[v.PVC.Ref] = true
-		for _, r := range choice.Rescues {
-			for _, pvc := range r.Bindings {
+		for _, chosen := range choice.Rescues {
+			for _, pvc := range chosen.Bindings {
 				covered[pvc] = true
 			}
 		}
+	}
+	// A PV that lost its PVC earlier may have been meant to.
+	if released := slices.DeleteFunc(volumes, func(v volume) bool { return v.pv == nil || v.pv.Phase != "Released" }); len(covered) == 0 &&
+		len(released) > 0 {
+		return ambiguous(s, r.Target, released), nil
 	}
 	return all, nil
 }
 
 // one returns the rescue of a volume and of those that go with it.
-func one(s *check.Pass, subject snapshot.Ref, v volume) Choice {
-	r := Rescue{Subject: subject, Bindings: pvcsOf([]volume{v})}
-	r.Bindings = pvcsOf(r.volumes(s))
-	return Choice{Rescues: []Rescue{r}}
+func (r Request) one(s *check.Pass, subject snapshot.Ref, v volume) Choice {
+	chosen := Rescue{Subject: subject, Bindings: pvcsOf([]volume{v}), NamespaceGone: r.NamespaceGone}
+	chosen.Bindings = pvcsOf(chosen.volumes(s))
+	return Choice{Rescues: []Rescue{chosen}}
 }
 
 func pvcsOf(volumes []volume) map[string]snapshot.Ref {
@@ -132,15 +177,12 @@ func pvcsOf(volumes []volume) map[string]snapshot.Ref {
 func volumesIn(s *check.Pass, namespace string) (all []volume) {
 	pvcs := map[string]snapshot.Ref{}
 	for _, pvc := range s.PVCs.All() {
-		if pvc.PV != "" && !s.Listed[snapshot.KindPV] {
+		if _, bound := volumeBoundTo(s, pvc); bound {
 			pvcs[pvc.PV] = pvc.Ref
 		}
 	}
 	for _, pv := range s.PVs.All() {
-		name := pv.Name
-		if original := pv.BackupOf(); original != nil {
-			name = original.Name
-		}
+		name := original(s, pv.Name)
 		pvcs[name] = pvcOf(s, name)
 	}
 	for _, pv := range slices.Sorted(maps.Keys(pvcs)) {
@@ -151,14 +193,17 @@ func volumesIn(s *check.Pass, namespace string) (all []volume) {
 	return all
 }
 
-func ambiguous(s *check.Pass, pvc snapshot.Ref, candidates []volume) Choice {
-	u, age := Unchosen{Subject: pvc}, func(t time.Time) string { return duration.HumanDuration(s.Now.Sub(t)) }
+func ambiguous(s *check.Pass, subject snapshot.Ref, candidates []volume) Choice {
+	u, age := Unchosen{Subject: subject}, func(t time.Time) string { return duration.HumanDuration(s.Now.Sub(t)) }
 	for _, v := range candidates {
 		words := v.PV.Name + " (of which only the backup is left)"
 		if pv := v.pv; pv != nil {
-			words = fmt.Sprintf("%s (%s, %s old, %s", pv.Name, pv.Size, age(pv.Created), pv.Phase)
+			words = fmt.Sprintf("%s (of PVC %s, %s, %s old, %s", pv.Name, v.PVC.Name, pv.Size, age(pv.Created), pv.Phase)
 			if !pv.PhaseSince.IsZero() {
 				words += " for " + age(pv.PhaseSince)
+			}
+			if pv.Rescue != nil {
+				words += ", in an unfinished rescue"
 			}
 			words += ", reclaim policy " + pv.Reclaim + ")"
 		}

@@ -68,13 +68,25 @@ func (r Rescue) Result(before, after *check.Pass) (words string, done bool) {
 			continue
 		}
 		if v.pvc == nil {
-			sentences = append(sentences, fmt.Sprintf("PV %s has its disk, and is not being deleted.", v.PV.Name))
+			sentences = append(sentences, fmt.Sprintf("PV %s is not being deleted.", v.PV.Name))
 		} else {
 			sentences = append(sentences, fmt.Sprintf("PVC %s is bound to PV %s, and neither is being deleted.", v.PVC.Ref, v.PV.Name))
 		}
-		sentences = append(sentences, v.policyAfter(volumeOf(before, v.PV.Name, v.PVC.Ref).state()))
+		state := volumeOf(before, v.PV.Name, v.PVC.Ref).state()
+		sentences = append(sentences, v.policyAfter(state))
+		if state != nil && state.RetainedLate && !v.isMounted(after) {
+			sentences = append(sentences, fmt.Sprintf(mayBeDeleted, v.PV.Name))
+		}
 	}
 	return strings.Join(sentences, " "), done
+}
+
+// Unproved names the PVs that were created again for disks that may have gone, and that no pod has mounted since.
+func (r Rescue) Unproved(before, after *check.Pass) []string {
+	return r.names(after, func(v volume) bool {
+		backup := before.Backup(v.PV.Name)
+		return backup != nil && backup.Rescue.RetainedLate && !v.isMounted(after)
+	})
 }
 
 func (v volume) policyAfter(state *snapshot.Rescue) string {
@@ -86,14 +98,4 @@ func (v volume) policyAfter(state *snapshot.Rescue) string {
 			"again, and no pod would hold it.", state.ReclaimPolicy)
 	}
 	return "The reclaim policy stays Retain."
-}
-
-// Warnings says what would delete the PVCs again, and what prevents that.
-func (r Rescue) Warnings(s *check.Pass) (all []finding.Advice) {
-	for _, v := range r.volumes(s) {
-		if v.pvc != nil && !v.nameTaken() {
-			all = append(all, trace.DeletesAgain(v.pvc)...)
-		}
-	}
-	return all
 }

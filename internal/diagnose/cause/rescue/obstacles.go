@@ -100,7 +100,10 @@ func (p planner) cannotBind(v volume) Rest {
 	pending := v.pvc != nil && v.pvc.Phase == "Pending"
 	switch {
 	case v.nameTaken():
-		return taken("is already bound to another PV, %s", v.pvc.PV)
+		rest := taken("is already bound to another PV, %s, so its pods do not see the old data", v.pvc.PV)
+		rest.Obstacle += " Or, if nothing on the new disk is needed, scale its workload to 0, delete that PVC, run the " +
+			"second command, and scale up."
+		return rest.then(v.rename(), Command(v.PV.Ref))
 	case v.pvc != nil && v.pvc.Deleting() && !v.ownsPVC():
 		return obstacle("Another PVC named %s is being deleted. Run the rescue again once it has gone.", v.PVC.Ref)
 	case v.pv == nil:

@@ -67,6 +67,7 @@ func (p planner) rest() Rest {
 	var rest Rest
 	var checks, replace, reserve, bind, backups, awaits, restore finding.Plan
 	for _, v := range p.volumes {
+		checks = append(checks, v.checkPV()...)
 		replace, backups = append(replace, v.replacePV()...), append(backups, v.removeBackup()...)
 		if blocked := p.cannotBind(v); blocked.Obstacle != "" {
 			rest.Obstacle = strings.TrimSpace(rest.Obstacle + " " + blocked.Obstacle)
@@ -97,6 +98,14 @@ func (v volume) plan(s step.Step, byHand finding.Command, format string, args ..
 
 func kubectl(verb string, of snapshot.Ref, flags ...string) finding.Command {
 	return finding.Kubectl(planning.InNamespace(of, append([]string{verb, arg(of)}, flags...)...)...)
+}
+
+func (v volume) checkPV() finding.Plan {
+	if !v.pvTerminating() {
+		return nil
+	}
+	return v.plan(step.CheckPV{Rescued: v.Rescued}, finding.Kubectl("create", "--dry-run=server", "-f", "PV.yaml"),
+		"Prove that PV %s can be created again.", v.PV.Name)
 }
 
 func (v volume) replacePV() (plan finding.Plan) {

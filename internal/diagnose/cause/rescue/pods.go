@@ -151,8 +151,7 @@ func (p planner) scaleUp(stop finding.Plan) (plan finding.Plan) {
 
 func (p planner) awaitWorkloads(v volume) (plan finding.Plan) {
 	// A pod that has mounted the volume and never gets Ready must not keep a second run from finishing.
-	mounted := func(pod *snapshot.Pod) bool { return pod.Mounted && !pod.Deleting() }
-	if v.isWell() || step.IsBound(v.pv, v.pvc) && slices.ContainsFunc(v.pods(p.Pass), mounted) {
+	if v.isWell() || step.IsBound(v.pv, v.pvc) && v.isMounted(p.Pass) {
 		return nil
 	}
 	workloads := v.workloads(p.Pass)

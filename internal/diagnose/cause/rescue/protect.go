@@ -22,27 +22,33 @@ func (r Rescue) Protect(s *check.Pass) (plan finding.Plan) {
 		case s.Listed[snapshot.KindPV]:
 			continue
 		}
-		if v.isWell() && !r.NamespaceGone {
+		// A retained PV whose name is taken may have been left so on purpose.
+		if parked := v.nameTaken() && !v.wasDeleted() && v.pv != nil && v.pv.Retained(); parked || v.isWell() && !r.NamespaceGone {
 			continue
 		}
-		// First, since a PV that waits only for its disk to be deleted goes as soon as it is retained.
-		if v.pvTerminating() && v.backup == nil && (v.pv.Rescue == nil || v.pv.Rescue.Readable()) {
-			plan = append(plan, step.New(step.BackUpPV{PV: pv, State: state}, finding.Step{
-				Summary: fmt.Sprintf("Save the Terminating PV %s, whose disk is %s of %s, in a new PV, %s, that has no disk.",
-					pv.Name, cmp.Or(v.pv.Handle, v.pv.Disk, "a volume"), v.pv.Driver, snapshot.BackupName(pv.Name)),
-				ByHand: finding.Kubectl("get", arg(pv.Ref), "-o", "yaml"),
-			}))
-		}
-		if v.pv == nil || !v.pv.Retained() || v.pv.Rescue == nil {
-			plan = append(plan, step.New(step.RetainPV{PV: pv, State: state}, finding.Step{
-				Summary: v.retainSummary(), ByHand: SetPolicy("Retain", pv.Name),
-			}))
+		retain, backUp := v.retain(pv, state), v.backUp(pv, state)
+		if v.pv != nil && v.pv.Phase != "Bound" { // it may wait only for its disk to be deleted, and go once it is retained
+			plan = slices.Concat(plan, backUp, retain)
+		} else {
+			plan = slices.Concat(plan, retain, backUp)
 		}
 	}
 	return plan
 }
 
-func (v volume) retainSummary() string {
+func (v volume) backUp(pv finding.Object, state snapshot.Rescue) finding.Plan {
+	if !v.pvTerminating() || v.backup != nil || v.pv.Rescue != nil && !v.pv.Rescue.Readable() {
+		return nil
+	}
+	return v.plan(step.BackUpPV{PV: pv, State: state}, kubectl("get", pv.Ref, "-o", "yaml"),
+		"Save the Terminating PV %s, whose disk is %s of %s, in a new PV, %s, that has no disk.",
+		pv.Name, cmp.Or(v.pv.Handle, v.pv.Disk, "a volume"), v.pv.Driver, snapshot.BackupName(pv.Name))
+}
+
+func (v volume) retain(pv finding.Object, state snapshot.Rescue) finding.Plan {
+	if v.pv != nil && v.pv.Retained() && v.pv.Rescue != nil {
+		return nil
+	}
 	words := fmt.Sprintf("Set the reclaim policy of PV %s to Retain, and read it back.", v.PV.Name)
 	if v.pv != nil && v.pv.Retained() {
 		words = fmt.Sprintf("Annotate PV %s, which has the reclaim policy Retain, as being rescued.", v.PV.Name)
@@ -50,7 +56,7 @@ func (v volume) retainSummary() string {
 	if v.ownsPVC() {
 		words += fmt.Sprintf(" Save a copy of PVC %s on it.", v.PVC.Ref)
 	}
-	return words
+	return v.plan(step.RetainPV{PV: pv, State: state}, SetPolicy("Retain", pv.Name), "%s", words)
 }
 
 // stateOf returns what a later run could not find out once the pods have gone.
@@ -70,24 +76,4 @@ func (r Rescue) stateOf(s *check.Pass, v volume, all []volume) (state snapshot.R
 func SetPolicy(policy string, pvs ...string) finding.Command {
 	patch := fmt.Sprintf(`{"spec":{"persistentVolumeReclaimPolicy":%q}}`, policy)
 	return finding.Kubectl(slices.Concat([]string{"patch", "pv"}, pvs, []string{"-p", patch})...)
-}
-
-// Exposed names the PVs whose disks Kubernetes would delete, or whose policy could not be read.
-func (r Rescue) Exposed(s *check.Pass) (pvs []string) {
-	for _, v := range r.volumes(s) {
-		if v.pv == nil && !s.Listed[snapshot.KindPV] || v.pv != nil && !v.pv.Retained() && (r.NamespaceGone || !v.isWell()) {
-			pvs = append(pvs, v.PV.Name)
-		}
-	}
-	return pvs
-}
-
-// Reclaiming names the PVs whose disks a provisioner may be deleting already. Retain does not call that back.
-func (r Rescue) Reclaiming(s *check.Pass) (pvs []string) {
-	for _, v := range r.volumes(s) {
-		if v.pv != nil && !v.pv.Retained() && (v.pv.Phase == "Released" || v.pv.Phase == "Failed") {
-			pvs = append(pvs, v.PV.Name)
-		}
-	}
-	return pvs
 }

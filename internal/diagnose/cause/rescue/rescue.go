@@ -23,6 +23,8 @@ type Rescue struct {
 	Bindings map[string]snapshot.Ref
 	// NamespaceGone is true if the PVCs' namespace is being deleted, or does not exist.
 	NamespaceGone bool
+	// OnlyProtect is true if another PV could be meant.
+	OnlyProtect bool
 }
 
 // Namespace returns that of the PVCs.
@@ -74,6 +76,16 @@ func volumeOf(s *check.Pass, pv string, pvc snapshot.Ref) volume {
 		v.PVC.Ref = pvc
 	}
 	return v
+}
+
+// volumeBoundTo returns the volume of a PVC, which may be nil. Anybody can name a PV in a PVC, so only the PV's claimRef
+// counts, unless that cannot be read.
+func volumeBoundTo(s *check.Pass, pvc *snapshot.PVC) (v volume, bound bool) {
+	if pvc == nil || pvc.PV == "" {
+		return v, false
+	}
+	v = volumeOf(s, pvc.PV, pvc.Ref)
+	return v, pvcOf(s, pvc.PV) == pvc.Ref || v.pv == nil && !s.Listed[snapshot.KindPV] && pvc.Phase == "Bound"
 }
 
 // pvcOf returns the PVC that a PV is or was bound to, even if only the PV's backup is left.
@@ -142,8 +154,8 @@ func (v volume) neighbours(s *check.Pass) (all []volume) {
 	}
 	for _, pod := range v.pods(s) {
 		for _, chain := range trace.ChainsOfPod(s, pod) {
-			if chain.PVC.PV != "" {
-				all = append(all, volumeOf(s, chain.PVC.PV, chain.PVC.Ref))
+			if other, bound := volumeBoundTo(s, chain.PVC); bound {
+				all = append(all, other)
 			}
 		}
 	}
@@ -156,6 +168,10 @@ func (v volume) pods(s *check.Pass) []*snapshot.Pod {
 		return nil
 	}
 	return s.UsersOfPVC(v.PVC.Ref)
+}
+
+func (v volume) isMounted(s *check.Pass) bool {
+	return slices.ContainsFunc(v.pods(s), func(pod *snapshot.Pod) bool { return pod.Mounted && !pod.Deleting() })
 }
 
 func (v volume) nameTaken() bool { return v.pvc != nil && v.pvc.PV != "" && !v.ownsPVC() }
