@@ -17,6 +17,7 @@ takes the whole namespace.`
 func (a *app) doctorCommand() *cobra.Command {
 	flags := clusterFlags{bare: snapshot.KindPod}
 	var nodes nodeFlags
+	var drain drainFlags
 	var inspect, preflight, watching bool
 	cmd := &cobra.Command{
 		Use:   "doctor [TYPE/NAME]...",
@@ -34,11 +35,12 @@ every 5s, less often in a large cluster, and every 5m with an image.
 --preflight diagnoses nothing. It says which repairs you could run in an
 incident and what is missing, and exits 1 if anything is.
 
-` + targetHelp + "\n\n" + exitCodeHelp,
+` + drainHelp + "\n\n" + targetHelp + "\n\n" + exitCodeHelp,
 		Example: `  unmoor doctor -n shop
   unmoor doctor -n shop deployment/db
   unmoor doctor -n shop db-0 db-1
   unmoor doctor node/worker-3
+  unmoor doctor node/worker-3 --before-drain
   unmoor doctor -A -l app=db
   unmoor doctor -A -o json
   unmoor doctor -A -o wide -w
@@ -62,6 +64,9 @@ incident and what is missing, and exits 1 if anything is.
 			}
 			defer dismiss()
 			s.wantsNodes, s.Options.Thorough = inspect, true
+			if drain.given(cmd) {
+				return a.checkDrain(cmd, s, drain, flags.format)
+			}
 			if preflight {
 				return a.preflight(cmd.Context(), s, flags.format)
 			}
@@ -86,6 +91,7 @@ incident and what is missing, and exits 1 if anything is.
 	flags.bind(cmd.Flags())
 	flags.bindSelector(cmd.Flags())
 	nodes.bind(cmd.Flags())
+	drain.bind(cmd)
 	cmd.Flags().BoolVar(&inspect, "inspect-nodes", false, "also look at the nodes' mounts and disks; an image implies it")
 	cmd.Flags().BoolVar(&preflight, "preflight", false, "say which repairs could be run, and what is missing")
 	bindWatch(cmd.Flags(), &watching)

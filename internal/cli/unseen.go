@@ -72,5 +72,5 @@ func (s *session) uninspected(pass *check.Pass, findings []finding.Finding) []st
 		who, command = "That takes cluster-wide RBAC permissions, so ask a cluster admin to run:", s.Settings.Program.Command(args...)
 	}
 	return []string{fmt.Sprintf("the mounts and disks of %s, which fix must see to repair anything there. sudo unmoor scan shows them on the node. "+
-		"From here, unmoor needs a short-lived privileged pod of %s. %s %s", cmp.Or(examine.Some(names), "the nodes"), image, who, command)}
+		"From here, unmoor needs a short-lived privileged pod of %s. %s %s", cmp.Or(check.SomeNodes(names), "the nodes"), image, who, command)}
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/unmoor/unmoor/api/v1alpha1"
-	"github.com/unmoor/unmoor/internal/diagnose/examine"
+	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/repair/step"
 )
@@ -61,7 +61,7 @@ func (p Policy) Adjust(findings []finding.Finding, unreached []string) {
 		}
 		// A person can weigh what was not seen.
 		if p.Unattended && f.NeedsNodes && len(unreached) > 0 {
-			f.Plan, f.Obstacle = nil, examine.Some(unreached)+" could not be looked at."
+			f.Plan, f.Obstacle = nil, check.SomeNodes(unreached)+" could not be looked at."
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/unmoor/unmoor/internal/diagnose/cause/draining"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
@@ -21,6 +22,8 @@ type Diagnosis struct {
 	Unseen          []string        `json:"unseen"`
 	// Host is what scan looked at.
 	Host *Host `json:"host,omitempty"`
+	// Drain is the answer of doctor --before-drain or --after-drain.
+	Drain *draining.Outcome `json:"drain,omitempty"`
 }
 
 // NewDiagnosis returns the document for these findings.
@@ -42,6 +45,15 @@ func (p *Printer) Diagnosis(d Diagnosis) {
 	if d.Host != nil {
 		p.host(d.Host)
 	}
+	p.findings(d)
+	p.conclusion(d, d.caveat())
+	if len(d.Findings) > 1 {
+		p.line()
+		p.paragraph("", "  ", strong, d.tally()+". Start with the first.")
+	}
+}
+
+func (p *Printer) findings(d Diagnosis) {
 	summaryAt := 0
 	if len(d.Findings) > 0 && d.Findings[0].DataAtRisk {
 		summaryAt = 1
@@ -57,11 +69,6 @@ func (p *Printer) Diagnosis(d Diagnosis) {
 			p.summary(d)
 		}
 		p.finding(f)
-	}
-	p.conclusion(d, d.caveat())
-	if len(d.Findings) > 1 {
-		p.line()
-		p.paragraph("", "  ", strong, d.tally()+". Start with the first.")
 	}
 }
 

@@ -35,7 +35,7 @@ func commandsIn(t *testing.T, script string) (commands [][]string) {
 
 // standIns take the place of the words in capitals that the manual leaves to the reader.
 var standIns = strings.NewReplacer(
-	"TYPE/NAME", "pod/web", "NAMESPACE", "shop", "NAME", "web", "NODE", "node-a", "POD", "web", "CLAIM", "data", "VOLUME", "pv",
+	"$NODE", "node-a", "TYPE/NAME", "pod/web", "NAMESPACE", "shop", "NAME", "web", "NODE", "node-a", "POD", "web", "CLAIM", "data", "VOLUME", "pv",
 	"FILE", "kubelet.log", "ID", "node-lost", "SHELL", "bash",
 )
 

@@ -33,8 +33,7 @@ func wantCauses(t *testing.T, p *process, want ...string) {
 	}
 }
 
-func scanSeesARealNode(t *testing.T) {
-	cluster := privateCluster(t)
+func scanSeesARealNode(t *testing.T, cluster *lab.Cluster) {
 	scan := func(node *lab.Node) *process { return onNode(t, node, "scan", "-o", "json") }
 
 	// Healthy all through a start, a rollout and a deletion.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/attaching"
+	"github.com/unmoor/unmoor/internal/diagnose/cause/draining"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/filesystems"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/lostnode"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/mounting"
@@ -54,7 +55,7 @@ func CatalogWith(site []*rule.File) (*check.Catalog, error) {
 func logic() []*check.Cause {
 	return slices.Concat(
 		provisioning.Causes, attaching.Causes, mounting.Causes, filesystems.Causes,
-		unmounting.Causes, lostnode.Causes, rollouts.Causes,
+		unmounting.Causes, lostnode.Causes, rollouts.Causes, draining.Causes,
 	)
 }
 

@@ -26,6 +26,7 @@ import (
 //
 //	-- what the case shows: CAUSE[/CONFIDENCE] ... --
 //	#lint, if the input is a manifest
+//	#before-drain or #after-drain, if it is a cluster: see drain
 //	#says a phrase of the text output
 //	#lacks a phrase that must not be in it
 //	the input
@@ -94,9 +95,16 @@ func checkFixture(t *testing.T, fixture []byte, want []string) string {
 	if isManifest {
 		read = lint
 	}
-	diagnosis := read(t, input)
+	var diagnosis report.Diagnosis
 	var out bytes.Buffer
-	report.NewPrinter(&out, report.ColorNever).Diagnosis(report.NewDiagnosis(diagnosis.Findings, diagnosis.Unseen))
+	if printer := report.NewPrinter(&out, report.ColorNever); drainDirective.Match(input) {
+		diagnosis = drain(t, string(input))
+		printer.Drain(diagnosis)
+	} else {
+		found := read(t, input)
+		diagnosis = report.NewDiagnosis(found.Findings, found.Unseen)
+		printer.Diagnosis(diagnosis)
+	}
 
 	var got []string
 	for i, f := range diagnosis.Findings {

@@ -44,6 +44,8 @@ type Cause struct {
 	NeedsNodes bool
 	// InDriverLog marks a cause that the driver's log says more of. Its advice gains the command for that log.
 	InDriverLog bool
+	// StopsDrain marks a cause that is also looked for before a drain, where it is always an error.
+	StopsDrain bool
 
 	// Stage is the step that fails, so that its later success cancels a message.
 	Stage      Stage
@@ -65,6 +67,8 @@ type Cause struct {
 	Mount      func(*Pass, *snapshot.Mount) Result
 	PodDir     func(*Pass, *snapshot.PodDir) Result
 	PodRow     func(*Pass, *snapshot.PodRow) Result
+	// These are run only when a drain is asked about.
+	BeforeDrain, AfterDrain func(*Pass, *snapshot.Drain) Result
 	// These look at manifests.
 	Workload      func(*Pass, *snapshot.Workload) Result
 	DeclaredClass func(*Pass, *snapshot.DeclaredClass) Result

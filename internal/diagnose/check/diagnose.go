@@ -32,7 +32,7 @@ func (s *Pass) Diagnose() Diagnosis {
 	pods, deployments, nodes := s.Pods.All(), s.Deployments.All(), s.Nodes.All()
 	claims, volumes, attachments := s.PVCs.All(), s.PVs.All(), s.Attachments.All()
 	var groups []*findingGroup
-	for _, cause := range s.catalog.causes {
+	for _, cause := range s.causes() {
 		// State comes first: where both show a trouble, it has the plan.
 		results := slices.Concat(
 			run(s, cause.Pod, pods),
@@ -43,6 +43,7 @@ func (s *Pass) Diagnose() Diagnosis {
 			run(s, cause.Node, nodes),
 			run(s, cause.CSINode, s.CSINodes.All()),
 			run(s, cause.Longhorn, s.LonghornVolumes.All()),
+			run(s, s.drainCheck(cause), []*snapshot.Drain{s.Drain}),
 			s.onHosts(cause),
 			s.readIncidents(cause),
 			run(s, cause.PodRow, s.PodRows),
@@ -75,6 +76,9 @@ func (s *Pass) Diagnose() Diagnosis {
 		f := s.Complete(t.cause, t.Match)
 		if t.troubles > 1 {
 			f.Summary += fmt.Sprintf(" (one of at least %d like it)", t.troubles)
+		}
+		if s.Drain != nil && t.cause.StopsDrain {
+			f.Severity = finding.Error
 		}
 		f.Waiting, f.First = s.waitingOf(f), cmp.Or(warnings.about(&f), f.First)
 		d.Findings = append(d.Findings, f)

@@ -119,16 +119,7 @@ func account(facts *snapshot.Snapshot, inspections []inspection) (unreached []st
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
-		facts.AddUnseen(fmt.Sprintf("the mounts of %s: %s. On the node instead, run: sudo unmoor scan", Some(byReason[reason]), strings.TrimSuffix(reason, ".")))
+		facts.AddUnseen(fmt.Sprintf("the mounts of %s: %s. On the node instead, run: sudo unmoor scan", check.SomeNodes(byReason[reason]), strings.TrimSuffix(reason, ".")))
 	}
 	return unreached
-}
-
-// Some names the first few of many nodes.
-func Some(names []string) string {
-	const few = 3
-	if len(names) > few {
-		return fmt.Sprintf("%s and %d more nodes", strings.Join(names[:few], ", "), len(names)-few)
-	}
-	return strings.Join(names, ", ")
 }

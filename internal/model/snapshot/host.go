@@ -15,8 +15,10 @@ type Host struct {
 	Name     string
 	Kubelets []*Kubelet
 	// Mounts are those under the kubelets' roots, in the kernel's order.
-	Mounts  []*Mount
-	PodDirs []*PodDir
+	Mounts []*Mount
+	// MountsMissed is true if the kubelet may have others, in a mount namespace that was not read.
+	MountsMissed bool
+	PodDirs      []*PodDir
 	// Blocked are the pods' processes that wait for a filesystem which is no longer among Mounts.
 	Blocked []BlockedProcess
 	// PodUIDs are the names of all the pod directories, ordinary ones too.

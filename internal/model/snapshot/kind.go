@@ -27,6 +27,7 @@ const (
 	KindJob                   Kind = "Job"
 	KindCronJob               Kind = "CronJob"
 	KindReplicationController Kind = "ReplicationController"
+	KindBudget                Kind = "PodDisruptionBudget"
 	KindAutoscaler            Kind = "HorizontalPodAutoscaler"
 
 	KindDeploymentConfig Kind = "DeploymentConfig"
@@ -80,6 +81,7 @@ var resources = []Resource{
 	{KindDaemonSet, "apps", "v1", "daemonsets", "ds", namespaced},
 	{KindJob, "batch", "v1", "jobs", "", namespaced},
 	{KindCronJob, "batch", "v1", "cronjobs", "cj", namespaced},
+	{KindBudget, "policy", "v1", "poddisruptionbudgets", "pdb", namespaced},
 	{KindLease, "coordination.k8s.io", "v1", "leases", "", namespaced},
 	{KindVolumeAttachment, "storage.k8s.io", "v1", "volumeattachments", "va", clusterScoped},
 	{KindCSINode, "storage.k8s.io", "v1", "csinodes", "", clusterScoped},

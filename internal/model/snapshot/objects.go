@@ -24,6 +24,8 @@ type Meta struct {
 	OwnerUID string
 	// Source is where the object was read: a file and line, or its own name on a live cluster.
 	Source string
+	// Placement is nil unless the snapshot was taken for a drain.
+	Placement *Placement
 }
 
 func (m *Meta) meta() *Meta { return m }

@@ -63,6 +63,8 @@ type Snapshot struct {
 	Cluster ClusterName
 	// Focus is the part of the cluster that was asked about.
 	Focus Focus
+	// Drain is set if the question is about the drain of a node.
+	Drain *Drain
 }
 
 // New returns an empty snapshot.

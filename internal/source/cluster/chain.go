@@ -32,6 +32,12 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	if err := r.walk(ctx, chain, next); err != nil {
 		return nil, err
 	}
+	switch r.scope.Drain {
+	case snapshot.BeforeDrain:
+		return chain, r.addDestinations(ctx, chain)
+	case snapshot.AfterDrain:
+		return chain, nil
+	}
 	former, err := r.formerPVs(ctx, chain)
 	if err != nil {
 		return nil, err

@@ -31,6 +31,7 @@ type pool struct {
 	received atomic.Int64
 	// takesParts lets a list with no end pass as a refusal. A repair must not miss a pod, so there it is an error.
 	takesParts bool
+	forDrain   bool
 
 	objects map[snapshot.Ref]object.Parsed
 	// answers has each query that was made, and the server's refusal if there was one.
@@ -152,7 +153,7 @@ func (p *pool) refusal(q query) error {
 func (p *pool) fetch(ctx context.Context, q query) ([]object.Parsed, error) {
 	parse := func(raw []byte) (object.Parsed, error) {
 		p.progress(p.received.Add(1), q.resource.Plural)
-		return object.Parse(raw, q.resource.Kind)
+		return p.parse(raw, q.resource.Kind)
 	}
 	// Not every reference is validated, and a PVC named ../secrets/x must lead nowhere.
 	if !isSegment(q.namespace) || !isSegment(q.name) {
@@ -169,6 +170,13 @@ func (p *pool) fetch(ctx context.Context, q query) ([]object.Parsed, error) {
 	}
 	one, err := parse(raw)
 	return []object.Parsed{one}, err
+}
+
+func (p *pool) parse(raw []byte, kind snapshot.Kind) (object.Parsed, error) {
+	if p.forDrain {
+		return object.ParseForDrain(raw, kind)
+	}
+	return object.Parse(raw, kind)
 }
 
 func isSegment(name string) bool {

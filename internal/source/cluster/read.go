@@ -62,6 +62,9 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 		Cluster: c, progress: options.Progress, objects: map[snapshot.Ref]object.Parsed{}, answers: map[query]error{},
 	}}
 	r.into.Hosts, r.nodes, r.takesParts, r.namedPVs = options.Hosts, options.Nodes, options.Thorough, options.PVs
+	if r.forDrain = scope.Drain != ""; r.forDrain {
+		r.into.Drain = &snapshot.Drain{Node: scope.Targets[0].Name, Phase: scope.Drain, Replicas: map[snapshot.Ref]int32{}}
+	}
 	if r.progress == nil {
 		r.progress = func(int64, string) {}
 	}
@@ -194,7 +197,7 @@ func (r *reading) account() {
 		}
 	}
 	var forbidden, unserved, endless []string
-	for _, kind := range facts {
+	for _, kind := range append(slices.Clip(facts), budgets) {
 		switch refusal := refusals[kind]; {
 		case apierrors.IsForbidden(refusal):
 			forbidden = append(forbidden, kind.Plural)

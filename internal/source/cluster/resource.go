@@ -27,6 +27,7 @@ var (
 	jobs         = snapshot.KindJob.Resource()
 	cronJobs     = snapshot.KindCronJob.Resource()
 	controllers  = snapshot.KindReplicationController.Resource()
+	budgets      = snapshot.KindBudget.Resource()
 	namespaces   = snapshot.KindNamespace.Resource()
 
 	// facts are the kinds that a snapshot holds.

@@ -24,6 +24,8 @@ type Scope struct {
 	Deleted bool
 	// Former adds the PVs that were bound to those PVCs, which takes a list of all PVs. Alone follows no chain.
 	Former, Alone bool
+	// Drain, for one target that is a node, adds what the checks of that phase of its drain need.
+	Drain snapshot.DrainPhase
 }
 
 // ChainOf returns the scope of one object.

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
-	"github.com/unmoor/unmoor/internal/source/object"
 )
 
 // workload is the part of any owner of pods that leads to them.
@@ -104,7 +103,7 @@ func (r *reading) findTarget(ctx context.Context, target snapshot.Ref) error {
 	case err != nil:
 		return r.explain(target.Arg(), err)
 	}
-	parsed, err := object.Parse(raw, kind.Kind)
+	parsed, err := r.parse(raw, kind.Kind)
 	if err != nil {
 		return r.explain(target.Arg(), err)
 	}

@@ -223,6 +223,7 @@ func (r *reading) noteNamespaces(ctx context.Context) {
 		return ours[sameMount(m.Mount)]
 	})
 	if len(hidden) > 0 {
+		r.host.MountsMissed = true
 		r.into.AddUnseen(fmt.Sprintf("%d volume mounts that PID 1 has and this mount namespace lacks: "+
 			"run it under nsenter --target 1 --mount", len(hidden)))
 	}

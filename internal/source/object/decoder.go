@@ -106,6 +106,9 @@ func (d *Decoder) Add(object Parsed, source string) {
 	}
 	meta := object.wire.metadata().convert(object.kind, source)
 	d.into.AdvanceClock(meta.Created)
+	if object.placement != nil {
+		object.placement.addTo(d, &meta)
+	}
 	object.wire.addTo(d, meta)
 }
 
@@ -114,6 +117,8 @@ type Parsed struct {
 	kind snapshot.Kind
 	// wire is nil for a kind that no check needs.
 	wire wire
+	// placement is set only by [ParseForDrain].
+	placement *placement
 }
 
 // Parse decodes one object. It touches no snapshot, so it may run concurrently.
@@ -136,7 +141,7 @@ func Parse(raw []byte, implied snapshot.Kind) (Parsed, error) {
 	if m := &object.metadata().Metadata; m.Name == "" && m.GenerateName == "" && kind != snapshot.KindEvent {
 		return Parsed{}, fmt.Errorf("this %s has no name", kind)
 	}
-	return Parsed{kind, object}, nil
+	return Parsed{kind: kind, wire: object}, nil
 }
 
 // Used reports whether any check needs the object's kind.

@@ -45,7 +45,7 @@ func ParseSummary(raw []byte, node string) ([]Parsed, error) {
 			if volume.PVC.Name != "" {
 				stats := &volumeStats{Node: node, Stats: volume.fsStats}
 				stats.Metadata.Namespace, stats.Metadata.Name = volume.PVC.Namespace, volume.PVC.Name
-				all = append(all, Parsed{snapshot.KindVolumeStats, stats})
+				all = append(all, Parsed{kind: snapshot.KindVolumeStats, wire: stats})
 			}
 		}
 	}

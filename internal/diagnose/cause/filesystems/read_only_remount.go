@@ -17,7 +17,8 @@ const (
 )
 
 var readOnlyRemount = &check.Cause{
-	ID: "read-only-remount",
+	ID:         "read-only-remount",
+	StopsDrain: true,
 	Signatures: []check.Signature{
 		{
 			Pattern: `EXT[34]-fs \((?P<device>[\w-]+)\): (?:error: )?Remounting filesystem read-only|` +

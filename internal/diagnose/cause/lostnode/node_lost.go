@@ -26,7 +26,8 @@ var bringItBack = finding.Advice{
 }
 
 var nodeLost = &check.Cause{
-	ID: causeid.NodeLost,
+	ID:         causeid.NodeLost,
+	StopsDrain: true,
 	Advice: []finding.Advice{
 		bringItBack,
 		{

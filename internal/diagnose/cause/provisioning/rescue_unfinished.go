@@ -12,7 +12,9 @@ import (
 )
 
 // A pod that cannot stop, or cannot mount the volume again, may be why a rescue has not finished.
-var rescueUnfinished = &check.Cause{ID: causeid.RescueUnfinished, ExplainsNoFallback: true, PV: halfRescued}
+var rescueUnfinished = &check.Cause{
+	ID: causeid.RescueUnfinished, ExplainsNoFallback: true, StopsDrain: true, PV: halfRescued,
+}
 
 // halfRescued has no plan, so that neither fix nor the controller carries a rescue on: the deletion may be meant.
 func halfRescued(s *check.Pass, pv *snapshot.PV) check.Result {

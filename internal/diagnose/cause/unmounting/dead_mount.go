@@ -28,7 +28,8 @@ var recreatePods = finding.Advice{
 }
 
 var deadMount = &check.Cause{
-	ID: "dead-mount",
+	ID:         "dead-mount",
+	StopsDrain: true,
 	Advice: []finding.Advice{
 		recreatePods,
 		{Text: "If the pod does not go, or the next one fails too, find the dead mounts on the node:", Commands: []string{trace.ScanCommand}},

@@ -33,7 +33,8 @@ const (
 )
 
 var hungMount = &check.Cause{
-	ID: "hung-mount",
+	ID:         "hung-mount",
+	StopsDrain: true,
 	Advice: []finding.Advice{
 		reviveServer,
 		findWaiters,

@@ -24,7 +24,8 @@ const (
 )
 
 var stuckTerminating = &check.Cause{
-	ID: "stuck-terminating",
+	ID:         "stuck-terminating",
+	StopsDrain: true,
 	Signatures: []check.Signature{
 		{
 			Pattern:    `FailedKillPod.*KillContainer.*(?:DeadlineExceeded|context deadline exceeded)|tried to kill container, but did not receive an exit event`,

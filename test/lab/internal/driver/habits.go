@@ -48,10 +48,14 @@ func (c *Cloud) BelieveAttached(disk, node string) {
 }
 
 // FailDetach has the driver answer every request to detach the disk with this error. Detach itself still works.
+// An empty message ends that.
 func (c *Cloud) FailDetach(disk, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.failure[disk] = status.Error(codes.Internal, message)
+	if message == "" {
+		delete(c.failure, disk)
+	}
 }
 
 // A penalty is the driver's own back-off for one disk and node.

@@ -1,0 +1,83 @@
+package draining
+
+import (
+	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
+	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/model/finding"
+	"github.com/unmoor/unmoor/internal/model/snapshot"
+)
+
+var deletesVolume = &check.Cause{
+	ID: "drain-deletes-volume",
+	BeforeDrain: func(s *check.Pass, _ *snapshot.Drain) (result check.Result) {
+		for _, pod := range leaving(s) {
+			// A pod that is deleted with its PVC is routine, and owes nothing to the drain.
+			if pod.Deleting() && s.Now.Before(pod.Deleted) {
+				continue
+			}
+			for _, chain := range lastingChains(s, pod) {
+				found := about(pod, chain)
+				switch {
+				case chain.PVC.Deleting():
+					describeTerminatingPVC(s, &found, chain)
+				case chain.PVC.Placement.OwnerPod == pod.Name:
+					describeOwnedPVC(&found, chain)
+				case chain.PV != nil && chain.PV.Deleting():
+					describeTerminatingPV(&found, chain.PV)
+				default:
+					continue
+				}
+				found.Evidence = append(found.Evidence,
+					trace.StateAt(pod.Source, pod.Since, "pod %s is %s on %s, and names the PVC", pod.Name, pod.Status, pod.Node))
+				result.Matches = append(result.Matches, found)
+			}
+		}
+		return result
+	},
+}
+
+func describeTerminatingPVC(s *check.Pass, found *check.Match, chain trace.Chain) {
+	pvc := chain.PVC
+	found.Evidence = []finding.Evidence{trace.StateAt(pvc.Source, pvc.Deleted, "PVC %s was deleted at %s. %s",
+		pvc.Name, trace.Timestamp(pvc.Deleted), trace.FateOfData(chain))}
+	found.DataAtRisk, found.FixWith = chain.DataAtRisk(s), finding.Unmoor("rescue", "-n", pvc.Namespace, "pvc/"+pvc.Name)
+	found.Prevent = trace.DeletesAgain(pvc)
+	found.Summary = "PVC {pvc} is Terminating, and the drain would let it go"
+	if found.DataAtRisk {
+		found.Summary += ", with its data"
+	}
+	for _, other := range chain.Users {
+		if other.Node != "" && !other.Deleting() && (other.Node != s.Drain.Node || stays(other)) {
+			found.Summary = "PVC {pvc} is Terminating, so no pod could take the place of {pod}"
+			found.Evidence = append(found.Evidence,
+				trace.StateAt(other.Source, other.Since, "pod %s is not evicted, and keeps the PVC for now", other.Name))
+			break
+		}
+	}
+}
+
+func describeOwnedPVC(found *check.Match, chain trace.Chain) {
+	found.Summary = "PVC {pvc} is owned by {pod}, and would be deleted with it"
+	found.Evidence = []finding.Evidence{{
+		Source: chain.PVC.Source, Text: "the pod is its only owner. " + trace.FateOfData(chain),
+	}}
+	found.Why = "The garbage collector deletes an object once its owners are gone. The pod does not declare this " +
+		"volume as ephemeral, so its data may be meant to last."
+	found.Advice = []finding.Advice{{
+		Text: "To keep the PVC, remove its owner reference:",
+		Commands: []string{
+			`kubectl -n {namespace} patch pvc {pvc} --type merge -p '{"metadata":{"ownerReferences":null}}'`,
+		},
+	}, {Text: "If the data is not needed, delete the pod before the drain."}}
+}
+
+func describeTerminatingPV(found *check.Match, pv *snapshot.PV) {
+	found.Summary = "PV " + pv.Name + " of PVC {pvc} is Terminating, so {pod} might not get it back"
+	found.Evidence = []finding.Evidence{trace.StateAt(pv.Source, pv.Deleted,
+		"PV %s was deleted at %s, and has the reclaim policy %s", pv.Name, trace.Timestamp(pv.Deleted), pv.Reclaim)}
+	found.Link, found.Related = finding.LinkPV, []snapshot.Ref{pv.Ref}
+	found.FixWith = finding.Unmoor("rescue", "pv/"+pv.Name)
+	found.Why = "A CSI attacher refuses to attach a PV that is being deleted, so once the disk is detached no node " +
+		"gets it again. The PV goes as soon as its PVC does. Kubernetes cannot undo a deletion: unmoor rescue puts " +
+		"the disk under a PV that is not being deleted."
+}

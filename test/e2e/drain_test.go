@@ -1,0 +1,294 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/unmoor/unmoor/internal/report"
+	"github.com/unmoor/unmoor/test/lab"
+)
+
+// drainAndScan shares a cluster: the drains leave it healthy, and the scan does not.
+func drainAndScan(t *testing.T) {
+	cluster := privateCluster(t)
+	if t.Run("drain", func(t *testing.T) { drainsAreForeseen(t, cluster) }) {
+		t.Run("scan", func(t *testing.T) { scanSeesARealNode(t, cluster) })
+	}
+}
+
+// drainSite has apps on node-a, each with a PVC of its own name.
+type drainSite struct {
+	*site
+	volumes map[string]lab.Volume
+}
+
+const (
+	drainTaint  = "lab.unmoor.test/drain"
+	tolerant    = "tolerations: [{key: " + drainTaint + ", operator: Exists}]"
+	onlyOnNodeA = tolerant + ", nodeSelector: {kubernetes.io/hostname: " + lab.NodeA + "}"
+	onlyOnNodeB = tolerant + ", nodeSelector: {kubernetes.io/hostname: " + lab.NodeB + "}"
+)
+
+// appOn returns a workload whose pods have the PVC and an emptyDir.
+func appOn(kind, name, pvc, spec string) string {
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %[1]s, metadata: {name: %[2]s, labels: {app: %[2]s}},
+  spec: {selector: {matchLabels: {app: %[2]s}}, template: {metadata: {labels: {app: %[2]s}},
+    spec: {terminationGracePeriodSeconds: 1, dnsPolicy: Default, %[4]s,
+      containers: [{name: c, image: %[5]q, imagePullPolicy: Never, command: [sleep, "3600"],
+        volumeMounts: [{name: data, mountPath: /data}]}],
+      volumes: [{name: data, persistentVolumeClaim: {claimName: %[3]s}}, {name: cache, emptyDir: {}}]}}}}`,
+		kind, name, pvc, spec, lab.ImageV1)
+}
+
+func drainsAreForeseen(t *testing.T, cluster *lab.Cluster) {
+	s := &drainSite{newSite(t, cluster, class{}), map[string]lab.Volume{}}
+	s.populate()
+	s.foresee()
+	s.drainAnyway()
+	s.remedy()
+	s.upgradeByTheManual()
+	s.kubectl("delete", "deployments,daemonsets", "--all")
+	s.await("the pods and VolumeAttachments to go", func() bool { return s.kubectl("get", "pods,volumeattachments", "-o", "name") == "" })
+}
+
+func (s *drainSite) populate() {
+	s.kubectl("cordon", lab.NodeB)
+	options := map[string]lab.VolumeOptions{
+		"healthy": {}, "pv-deleted": {}, "local": {}, "intolerant": {}, "shared": {}, "guarded": {}, "logs": {},
+		"driverless": {EBS: true}, "slot-1": {Azure: true}, "slot-2": {Azure: true}, "hung": {FUSE: true},
+	}
+	made := make(chan lab.Volume, len(options))
+	var group errgroup.Group
+	for name, option := range options {
+		group.Go(func() error {
+			volume, err := s.cluster.CreateVolume(s.t.Context(), s.namespace, name, option)
+			made <- volume
+			return err
+		})
+	}
+	must(s.t, group.Wait())
+	close(made)
+	objects := []string{
+		s.claim("deleted"), appOn("Deployment", "deleted", "deleted", tolerant),
+		appOn("DaemonSet", "backup", "shared", onlyOnNodeA),
+		`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: guarded},
+  spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}}`,
+	}
+	for volume := range made {
+		switch s.volumes[volume.Claim] = volume; volume.Claim {
+		case "logs":
+			objects = append(objects, appOn("DaemonSet", "logs", "logs", onlyOnNodeB))
+		case "intolerant":
+			objects = append(objects, appOn("Deployment", volume.Claim, volume.Claim, "tolerations: []"))
+		default:
+			objects = append(objects, appOn("Deployment", volume.Claim, volume.Claim, tolerant))
+		}
+	}
+	s.kubectl("patch", "pv", s.volumes["local"].Name, "-p", `{"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms":
+  [{"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "NotIn", "values": ["`+lab.NodeB+`"]}]}]}}}}`)
+	s.create(objects...)
+	s.await("every pod to run", func() bool {
+		return strings.Count(s.kubectl("get", "pods"), "1/1") == len(options)+2 &&
+			s.kubectl("get", "pdb", "guarded", "-o", "jsonpath={.status.currentHealthy}") == "1"
+	})
+	s.run(1, "doctor", "node/"+lab.NodeA, "--before-drain").says("node-b: cordoned", "kubectl uncordon node-b")
+	s.kubectl("uncordon", lab.NodeB)
+}
+
+// editDrivers makes the CSINode again, since its drivers cannot be changed.
+func (s *drainSite) editDrivers(edit func([]storagev1.CSINodeDriver) []storagev1.CSINodeDriver) {
+	ctx, csiNodes := s.t.Context(), s.cluster.Client.StorageV1().CSINodes()
+	node, err := csiNodes.Get(ctx, lab.NodeB, metav1.GetOptions{})
+	must(s.t, err)
+	must(s.t, csiNodes.Delete(ctx, lab.NodeB, metav1.DeleteOptions{}))
+	node.ResourceVersion, node.Spec.Drivers = "", edit(node.Spec.Drivers)
+	_, err = csiNodes.Create(ctx, node, metav1.CreateOptions{})
+	must(s.t, err)
+}
+
+var podSuffix = regexp.MustCompile(`-[0-9a-z]{6,10}-[0-9a-z]{5}$`)
+
+// check returns each finding's cause and app, and the document.
+func (s *drainSite) check(code int, node string, flags ...string) (found []string, document report.Diagnosis) {
+	s.t.Helper()
+	p := s.run(code, append([]string{"doctor", "node/" + node, "-o", "json"}, flags...)...)
+	must(s.t, json.Unmarshal([]byte(p.stdout.String()), &document))
+	for _, f := range document.Findings {
+		found = append(found, f.Cause+" "+podSuffix.ReplaceAllString(f.Subject.Name, ""))
+	}
+	slices.Sort(found)
+	return found, document
+}
+
+func (s *drainSite) foresee() {
+	s.kubectl("taint", "node", lab.NodeB, drainTaint+":NoSchedule")
+	s.editDrivers(func(drivers []storagev1.CSINodeDriver) []storagev1.CSINodeDriver {
+		for i := range drivers {
+			if drivers[i].Name == lab.AzureDriver {
+				drivers[i].Allocatable = &storagev1.VolumeNodeResources{Count: new(int32(1))}
+			}
+		}
+		return slices.DeleteFunc(drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == lab.EBSDriver })
+	})
+	s.remove("pvc/deleted", "pv/"+s.volumes["pv-deleted"].Name)
+	node := s.cluster.Node(lab.NodeA)
+	must(s.t, node.StopFUSE(s.t.Context(), s.volumes["hung"]))
+	s.t.Cleanup(func() { _ = node.ResumeFUSE(context.Background(), s.volumes["hung"]) }) // it has ended, unless the test failed
+
+	found, document := s.check(1, lab.NodeA, "--before-drain", "--carrier-image", lab.ImageV1)
+	if diff := cmp.Diff([]string{
+		"drain-blocked-by-pdb guarded", "drain-deletes-volume deleted", "drain-deletes-volume pv-deleted",
+		"drain-no-destination driverless", "drain-no-destination intolerant", "drain-no-destination local",
+		"drain-no-destination slot-2", "drain-shared-pvc shared", "hung-mount hung",
+	}, found); diff != "" {
+		s.t.Fatalf("findings (-want +got):\n%s", diff)
+	}
+	wantWords(s.t, document.Findings[0], `"dataAtRisk":true`, "unmoor rescue -n "+s.namespace+" pvc/deleted")
+	if got := len(document.Drain.Ephemeral); got != len(s.volumes) {
+		s.t.Errorf("%d emptyDirs are listed, want one for each Deployment", got)
+	}
+}
+
+// podsOf returns the node and phase of each of an app's pods, such as "node-a Running".
+func (s *drainSite) podsOf(app string) string {
+	pods, err := s.cluster.Client.CoreV1().Pods(s.namespace).List(s.t.Context(), metav1.ListOptions{LabelSelector: "app=" + app})
+	must(s.t, err)
+	var states []string
+	for _, pod := range pods.Items {
+		state := pod.Spec.NodeName + " " + string(pod.Status.Phase)
+		if pod.DeletionTimestamp != nil {
+			state = pod.Spec.NodeName + " Terminating"
+		} else if slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Reason == corev1.PodReasonUnschedulable
+		}) {
+			state = "Unschedulable"
+		}
+		states = append(states, state)
+	}
+	slices.Sort(states)
+	return strings.Join(states, ", ")
+}
+
+// drainAnyway sees each finding come true.
+func (s *drainSite) drainAnyway() {
+	doomed := disk{pv: s.pvc("deleted").Spec.VolumeName}
+	doomed.handle = s.volume(doomed).Spec.CSI.VolumeHandle
+	_, err := s.cluster.Kubectl(s.t.Context(), "drain", lab.NodeA, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout", "4s")
+	if err == nil || !strings.Contains(err.Error(), "disruption budget") {
+		s.t.Fatalf("the budget did not stop the drain: %v", err)
+	}
+	s.awaitDestroyed(doomed)
+	must(s.t, lab.Wait(s.t.Context(), "what was foreseen", func(context.Context) error {
+		got := map[string]string{}
+		want := map[string]string{
+			"healthy": "node-b Running", "guarded": "node-a Running", "local": "Unschedulable", "intolerant": "Unschedulable",
+			"shared": "node-b Pending", "driverless": "node-b Pending", "pv-deleted": "node-b Pending",
+			"hung": "node-a Terminating, node-b Running",
+		}
+		for app := range want {
+			got[app] = s.podsOf(app)
+		}
+		slots := []string{s.podsOf("slot-1"), s.podsOf("slot-2")}
+		slices.Sort(slots)
+		got["slots"], want["slots"] = strings.Join(slots, ", "), "Unschedulable, node-b Running"
+		if diff := cmp.Diff(want, got); diff != "" {
+			return errors.New(diff)
+		}
+		errs := s.kubectl("get", "events,volumeattachments", "-o", "jsonpath={..message}")
+		for _, words := range []string{"Multi-Attach error", "does not contain driver", "marked for deletion", "max volume count"} {
+			if !strings.Contains(errs, words) {
+				return fmt.Errorf("nothing says %q", words)
+			}
+		}
+		return nil
+	}))
+	// The volume of the DaemonSet is not among them.
+	found, _ := s.check(1, lab.NodeA, "--after-drain", "--timeout", "0")
+	if diff := cmp.Diff([]string{"drain-unfinished guarded", "drain-unfinished hung"}, found); diff != "" {
+		s.t.Errorf("findings (-want +got):\n%s", diff)
+	}
+}
+
+// remedy leaves node-a empty and open, and node-b with a healthy app, and a DaemonSet that has a volume.
+func (s *drainSite) remedy() {
+	must(s.t, s.cluster.Node(lab.NodeA).ResumeFUSE(s.t.Context(), s.volumes["hung"]))
+	s.kubectl("delete", "deployments,daemonsets", "-l", "app notin (healthy, logs)")
+	s.kubectl("taint", "node", lab.NodeB, drainTaint+"-")
+	s.await("the other pods to go", func() bool { return len(strings.Fields(s.kubectl("get", "pods", "-o", "name"))) == 2 })
+	// It has nowhere to go yet.
+	s.startScript().exits(1).says("node-a: cordoned")
+	if s.kubectl("get", "node", lab.NodeB, "-o", "jsonpath={.spec.unschedulable}") != "" {
+		s.t.Fatal("the script went on to the drain")
+	}
+	s.kubectl("uncordon", lab.NodeA)
+}
+
+type upgrade struct {
+	*process
+	// atSSH is written in place of the upgrade, with the node and PV of each VolumeAttachment.
+	atSSH string
+}
+
+// startScript runs the manual's script on node-b. Only ssh is a stand-in.
+func (s *drainSite) startScript() upgrade {
+	page, err := os.ReadFile("../../docs/drains.md")
+	must(s.t, err)
+	dir := s.t.TempDir()
+	u := upgrade{&process{t: s.t}, filepath.Join(dir, "at-ssh")}
+	for name, text := range map[string]string{
+		"upgrade": string(regexp.MustCompile("(?s)#!/bin/sh\n[^`]*").Find(page)),
+		"ssh": fmt.Sprintf("#!/bin/sh\nkubectl get volumeattachments --no-headers "+
+			"-o custom-columns=NODE:spec.nodeName,PV:spec.source.persistentVolumeName >%[1]s.new && mv %[1]s.new %[1]s\n", u.atSSH),
+	} {
+		must(s.t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700))
+	}
+	must(s.t, os.Symlink(unmoorBinary(s.t), filepath.Join(dir, "unmoor")))
+	must(s.t, os.Symlink(s.cluster.KubectlPath(), filepath.Join(dir, "kubectl")))
+	u.cmd = exec.CommandContext(s.t.Context(), "sh", filepath.Join(dir, "upgrade"), lab.NodeB)
+	u.cmd.Env = []string{"PATH=" + dir + ":/usr/bin:/bin", "HOME=" + dir, "KUBECONFIG=" + s.kubeconfig, "IMAGE=" + lab.ImageV1}
+	u.cmd.Stdout, u.cmd.Stderr, u.cmd.WaitDelay = &u.stdout, &u.stderr, time.Second
+	must(s.t, u.cmd.Start())
+	return u
+}
+
+func (s *drainSite) upgradeByTheManual() {
+	// The detach fails until the script has been seen to wait for it.
+	handle := s.volumes["healthy"].Handle
+	s.cluster.Cloud.FailDetach(handle, "the cloud is busy")
+	script := s.startScript()
+	script.reaches("waiting: PVC " + s.namespace + "/healthy is still attached to node node-b")
+	s.cluster.Cloud.FailDetach(handle, "")
+
+	var attached []byte
+	s.await("the script to reach the upgrade", func() bool {
+		attached, _ = os.ReadFile(script.atSSH)
+		return attached != nil
+	})
+	if left := regexp.MustCompile(`node-b +(\S+)`).FindAllSubmatch(attached, -1); len(left) != 1 ||
+		string(left[0][1]) != s.volumes["logs"].Name {
+		s.t.Errorf("at the upgrade, node-b should have had only the DaemonSet's volume:\n%s", attached)
+	}
+	node := s.cluster.Node(lab.NodeB)
+	must(s.t, node.PowerOff(s.t.Context()))
+	must(s.t, node.PowerOn(s.t.Context()))
+	script.exits(0).says("emptyDir cache", "Node node-b can be drained", "PVC logs", "can be shut down", "node/node-b uncordoned")
+	s.await("the app to run on node-a", func() bool { return s.podsOf("healthy") == "node-a Running" })
+}
