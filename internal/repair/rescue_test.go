@@ -308,3 +308,19 @@ func TestThePolicyStaysRetainIfThePVCWouldBePrunedAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestAFailedRescueKeepsAStoppedPodHeld(t *testing.T) {
+	run(t, "the policy is set back after the eviction", func(t *testing.T) {
+		c := deletions["PVC of a StatefulSet"].cluster(t)
+		c.After = func(request fakeapi.Request) error {
+			if request.Subresource == "eviction" {
+				c.Merge(fakeapi.PV, "{spec: {persistentVolumeReclaimPolicy: Delete}}")
+			}
+			return nil
+		}
+		got := rescueRun{target: dataPVC}.on(t.Context(), t, c)
+		if c.Controllers(); !strings.Contains(got, "not protected") || len(c.Losses) > 0 {
+			t.Errorf("it ended with %q, and the losses are %v", got, c.Losses)
+		}
+	})
+}

@@ -54,10 +54,12 @@ type Cluster struct {
 
 func newCluster(t testing.TB, controllers func(*Cluster), objects ...string) *Cluster {
 	c := &Cluster{Server: New(t, strings.Join(append(objects, common), "\n---\n"))}
+	last := map[string]string{}
 	c.Controllers = func() {
 		renewed := time.Now().Truncate(10 * time.Second).UTC().Format("2006-01-02T15:04:05.000000Z")
 		for _, node := range []string{"a", "b"} {
-			if node != c.Silent {
+			if node != c.Silent && last[node] != renewed {
+				last[node] = renewed
 				c.Merge("leases/kube-node-lease/"+node, fmt.Sprintf("{spec: {renewTime: %q}}", renewed))
 			}
 		}

@@ -29,6 +29,13 @@ type Storage struct {
 
 	kind string
 	made int
+	// seen is the state that the controllers last acted on.
+	seen state
+}
+
+type state struct {
+	version, objects int
+	now              time.Time
 }
 
 // InUse is db in shop, a Deployment or a StatefulSet, whose pod has PVC data. Its PV has the reclaim policy Delete.
@@ -67,6 +74,13 @@ func (s *Storage) lose(what string) {
 }
 
 func (s *Storage) run() {
+	s.mu.Lock()
+	now := state{s.version, len(s.objects), time.Now()}
+	s.mu.Unlock()
+	if now == s.seen {
+		return
+	}
+	s.seen = now
 	finishProbes(s.Cluster)
 	s.runPods()
 	if pvc := Get[corev1.PersistentVolumeClaim](s.Server, PVC); pvc != nil && pvc.DeletionTimestamp != nil &&
