@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"slices"
 	"strings"
 
@@ -34,12 +36,15 @@ func (a *app) lintCommand() *cobra.Command {
 		Use:   "lint [FILE|DIR|-]...",
 		Short: "Find volume trouble in manifests before they ship; needs no cluster",
 		Long: `Find the rollouts that will deadlock on a volume, the pods that cannot share one,
-and lesser risks, in YAML or JSON manifests. All the inputs are checked together.
+and lesser risks, in YAML or JSON manifests. In a directory it lints what would be
+deployed: it builds Kustomize overlays, renders Helm charts, and follows Flux and
+Argo CD to both, with no network. Other files are passed over.
 With no argument it reads standard input. To silence a rule for one object, list
 the rule in its annotation unmoor.io/ignore.
 
 ` + exitCodeHelp,
 		Example: `  helm template ./chart | unmoor lint
+  unmoor lint .
   unmoor lint deploy/ --fail-on warning -o sarif > unmoor.sarif
   unmoor lint web.yaml --cluster -n shop
   unmoor lint --fix deploy/`,
@@ -53,6 +58,8 @@ the rule in its annotation unmoor.io/ignore.
 			}
 			l := a.linter(flags.autofix)
 			l.Paths = paths
+			// Helm and Kustomize log warnings that name no file, and have no bearing on volumes.
+			log.SetOutput(io.Discard)
 			if err := flags.connect(l); err != nil {
 				return err
 			}

@@ -65,11 +65,10 @@ func TestLintExitCodes(t *testing.T) {
 }
 
 func TestLintBadInput(t *testing.T) {
-	inDirectoryOf(t, map[string]string{"chart/Chart.yaml": "name: c\n", "web.yaml": webDeadlock, "broken.yaml": "a: 1\n b: 2\n"})
+	inDirectoryOf(t, map[string]string{"web.yaml": webDeadlock, "broken.yaml": "a: 1\n b: 2\n"})
 	for args, cause := range map[string]string{
 		"":                        "standard input is empty",
 		"web.yaml -":              "standard input is empty",
-		"chart":                   "helm template chart | unmoor lint",
 		"web.yaml broken.yaml":    "broken.yaml:2:3: not valid YAML",
 		"absent.yaml":             "absent.yaml",
 		"web.yaml --fail-on all":  "choose from error, warning, never",

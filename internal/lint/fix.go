@@ -63,7 +63,7 @@ func (l *Linter) printPatches(files []*manifest.File, lint autofix.Lint) (Result
 	if err != nil {
 		return Result{}, err
 	}
-	patches, outcomes, err := autofix.Kustomize(files, diagnosis, l.Autofix.Strategy)
+	patches, outcomes, err := autofix.Kustomize(slices.Concat(files, l.others), diagnosis, l.Autofix.Strategy)
 	if err != nil {
 		return Result{}, err
 	}

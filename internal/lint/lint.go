@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
+	"github.com/unmoor/unmoor/internal/source/render"
 	"github.com/unmoor/unmoor/internal/sys/interrupt"
 	"github.com/unmoor/unmoor/internal/text/invocation"
 	"github.com/unmoor/unmoor/internal/text/safetext"
@@ -38,6 +38,9 @@ type Linter struct {
 	Stdin io.Reader
 	// Stdout takes manifests, diffs and patches, and Stderr the notes about them.
 	Stdout, Stderr io.Writer
+
+	// others are the files outside Paths that the latest builds have read.
+	others []*manifest.File
 }
 
 // Result is what a run leaves to be shown.
@@ -65,12 +68,6 @@ func (l *Linter) Run(ctx context.Context) (Result, error) {
 }
 
 func (l *Linter) open(ctx context.Context) ([]*manifest.File, error) {
-	for _, path := range l.Paths {
-		if _, err := os.Stat(filepath.Join(path, "Chart.yaml")); err == nil && path != "" {
-			render := safetext.Command("helm", "template", path)
-			return nil, fmt.Errorf("%s is a Helm chart. Pipe it in: %s | unmoor lint", path, render)
-		}
-	}
 	files, err := interrupt.Run(ctx, func() ([]*manifest.File, error) { return manifest.Open(l.Paths, l.Stdin) })
 	if slices.ContainsFunc(files, func(f *manifest.File) bool { return f.Piped && len(bytes.TrimSpace(f.Text)) == 0 }) {
 		return nil, errors.New("standard input is empty: the command before the pipe may have failed")
@@ -80,26 +77,41 @@ func (l *Linter) open(ctx context.Context) ([]*manifest.File, error) {
 
 // lint returns the findings by severity, and then in the order of the files' names and lines.
 func (l *Linter) lint(ctx context.Context, files []*manifest.File) (check.Diagnosis, error) {
-	facts, err := interrupt.Run(ctx, func() (*snapshot.Snapshot, error) { return manifest.Read(files, l.Namespace) })
+	deployed, err := l.render(ctx, files)
 	if err != nil {
 		return check.Diagnosis{}, err
 	}
-	missing, err := l.Cluster.addPVCs(ctx, facts)
+	groups, err := interrupt.Run(ctx, func() ([]*group, error) { return groupsOf(deployed, l.Namespace) })
 	if err != nil {
-		return check.Diagnosis{}, fmt.Errorf("--cluster: %w", err)
+		return check.Diagnosis{}, err
 	}
-	diagnosis, err := interrupt.Run(ctx, func() (check.Diagnosis, error) { return l.diagnose(facts), nil })
-	if err != nil {
-		return diagnosis, err
+	all := merger{first: map[mistake]int{}, missed: map[string]bool{}}
+	for _, g := range groups {
+		borrowed := g.borrow()
+		missing, err := l.Cluster.addPVCs(ctx, g.facts)
+		if err != nil {
+			return check.Diagnosis{}, fmt.Errorf("--cluster: %w", err)
+		}
+		one, err := interrupt.Run(ctx, func() (check.Diagnosis, error) { return l.diagnose(g.facts), nil })
+		if err != nil {
+			return one, err
+		}
+		missing.explain(one.Unseen)
+		all.add(one, borrowed)
 	}
-	missing.explain(diagnosis.Unseen)
-	if diagnosis.NothingExamined != nil {
+	for _, what := range deployed.Unseen {
+		all.miss(safetext.Redact(what))
+	}
+	diagnosis := all.Diagnosis
+	diagnosis.Checked.Files, l.others = len(files)+len(deployed.Others), deployed.Others
+	if !all.examined {
 		diagnosis.NothingExamined = &finding.Advice{Text: "The input has no workload, PVC or StorageClass, " +
 			"so nothing was examined. Give the manifests of the workloads and of their PVCs."}
 	}
-	if facts.Manifests.Objects == 0 {
+	if len(deployed.Units) == 0 && groups[0].facts.Manifests.Objects == 0 {
 		diagnosis.Unseen = append(diagnosis.Unseen, "any Kubernetes object: nothing in the input has a kind and metadata")
 	}
+	aimFixes(diagnosis.Findings, deployed)
 	slices.SortStableFunc(diagnosis.Findings, func(a, b finding.Finding) int {
 		// By the alphabet, too, an error comes before a warning.
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Location.File, b.Location.File),
@@ -109,6 +121,11 @@ func (l *Linter) lint(ctx context.Context, files []*manifest.File) (check.Diagno
 		l.suggestCommand(&diagnosis.Findings[i])
 	}
 	return diagnosis, nil
+}
+
+func (l *Linter) render(ctx context.Context, files []*manifest.File) (*render.Result, error) {
+	deployed, err := interrupt.Run(ctx, func() (render.Result, error) { return render.Files(ctx, files, l.Namespace), nil })
+	return &deployed, cmp.Or(err, ctx.Err())
 }
 
 func (l *Linter) diagnose(facts *snapshot.Snapshot) check.Diagnosis {
@@ -124,8 +141,11 @@ var forCharts = finding.Advice{Text: "If the chart is yours, make that edit in i
 	"If not, use the post-renderer. For Helm 4, install unmoor's plugin and leave out --post-renderer-args."}
 
 func (l *Linter) suggestCommand(f *finding.Finding) {
+	fixes := f.SuggestedFixes()
 	switch {
-	case f.SuggestedFix == nil:
+	case len(fixes) == 0:
+	case !slices.ContainsFunc(fixes, func(fix *finding.SuggestedFix) bool { return fix.Obstacle == "" }):
+		f.Obstacle = "lint --fix does not make this edit: " + fixes[0].Obstacle + "."
 	case f.Location.Template != "":
 		f.Fix, f.Advice = l.Program.Spell(postRender), slices.Concat(f.Advice, []finding.Advice{forCharts})
 	default:
@@ -139,7 +159,8 @@ const maxRepeatedPaths = 4
 // fixCommand must read the PVC too, which may be in another file.
 func (l *Linter) fixCommand(f *finding.Finding) string {
 	paths := slices.Clone(l.Paths)
-	if len(paths) > maxRepeatedPaths {
+	// The edit of a base is right only beside all of its overlays.
+	if len(paths) > maxRepeatedPaths && f.Location.Via == "" {
 		paths = slices.DeleteFunc(paths, func(path string) bool { return !cites(f, path) })
 	}
 	looksLikeFlag := func(path string) bool { return path != manifest.Stdin && strings.HasPrefix(path, "-") }

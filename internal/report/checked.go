@@ -35,6 +35,9 @@ func describeChecked(c snapshot.Checked) string {
 	if c.Files > 0 {
 		list += " in " + counted(c.Files, "file")
 	}
+	if c.PassedOver > 0 {
+		list += ". Passed over " + counted(c.PassedOver, "file") + " with no Kubernetes objects"
+	}
 	return "Checked " + list + "."
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
-	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
 )
 
@@ -47,7 +46,7 @@ func Files(files []*manifest.File, lint Lint, strategy Strategy) (Result, error)
 	for {
 		var fixed, refused []Outcome
 		var others layers
-		wanted := fixesOf(r.After)
+		wanted, hindered := fixesOf(r.After, inPlace)
 		if len(wanted) > 0 {
 			others = layersOf(r.Files)
 		}
@@ -65,13 +64,13 @@ func Files(files []*manifest.File, lint Lint, strategy Strategy) (Result, error)
 			}
 		}
 		if fixed == nil {
-			r.Outcomes = append(r.Outcomes, refused...)
+			r.Outcomes = slices.Concat(r.Outcomes, refused, hindered)
 			return r, nil
 		}
 		if r.After, err = lint(r.Files); err != nil {
 			return Result{}, err
 		}
-		if count(fixesOf(r.After)) > count(wanted)-len(fixed) {
+		if left, _ := fixesOf(r.After, inPlace); count(left) > count(wanted)-len(fixed) {
 			return Result{}, errors.New("the fixed manifests would still deadlock, so nothing was changed")
 		}
 		r.Outcomes = append(r.Outcomes, fixed...)
@@ -79,19 +78,27 @@ func Files(files []*manifest.File, lint Lint, strategy Strategy) (Result, error)
 }
 
 // fixes are those of one file, by where their objects begin.
-type fixes map[snapshot.Location]*finding.SuggestedFix
+type fixes map[string]*finding.SuggestedFix
 
-func fixesOf(d check.Diagnosis) map[string]fixes {
+func inPlace(fix *finding.SuggestedFix) bool { return fix.Obstacle == "" }
+
+// fixesOf returns the possible fixes by file, and a refusal for each of the others.
+func fixesOf(d check.Diagnosis, possible func(*finding.SuggestedFix) bool) (map[string]fixes, []Outcome) {
 	byFile := map[string]fixes{}
+	var hindered []Outcome
 	for _, f := range d.Findings {
 		for _, m := range f.SuggestedFixes() {
+			if !possible(m) {
+				hindered = append(hindered, Outcome{SuggestedFix: m, Refusal: errors.New(m.Obstacle)})
+				continue
+			}
 			if byFile[m.At.File] == nil {
 				byFile[m.At.File] = fixes{}
 			}
-			byFile[m.At.File][m.At] = m
+			byFile[m.At.File][m.At.String()] = m
 		}
 	}
-	return byFile
+	return byFile, hindered
 }
 
 func count(byFile map[string]fixes) (total int) {
@@ -117,8 +124,8 @@ func plan(f *manifest.File, wanted fixes, others layers, strategy Strategy, visi
 	}
 	number, patch := -1, listedAsPatch(f)
 	return f.Objects(func(o manifest.Object) error {
-		if number++; wanted[o.At] != nil {
-			j := job{Outcome: &Outcome{SuggestedFix: wanted[o.At], Strategy: strategy.of(o.Kind)}, object: number}
+		if number++; wanted[o.At.String()] != nil {
+			j := job{Outcome: &Outcome{SuggestedFix: wanted[o.At.String()], Strategy: strategy.of(o.Kind)}, object: number}
 			j.changes, j.Refusal = strategy.changes(o, j.SuggestedFix)
 			j.Refusal = cmp.Or(patch, others.objection(o, j.Strategy), j.Refusal)
 			visit(o, j)

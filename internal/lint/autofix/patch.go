@@ -2,6 +2,7 @@ package autofix
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/source/manifest"
 )
 
@@ -18,14 +20,16 @@ import (
 // keys of mappings, which Kustomize merges in custom resources too, with no schema.
 func Kustomize(files []*manifest.File, diagnosis check.Diagnosis, strategy Strategy) (patches string, outcomes []Outcome, err error) {
 	var documents []string
-	wanted, others, seen := fixesOf(diagnosis), layersOf(files), map[string]bool{}
+	// A patch edits no file, so only what a chart has rendered is out of its reach.
+	wanted, outcomes := fixesOf(diagnosis, func(fix *finding.SuggestedFix) bool { return fix.At.Via == "" })
+	others, seen := layersOf(files), map[string]bool{}
 	for _, f := range files {
-		if err := plan(f, wanted[f.Name], others, strategy, func(_ manifest.Object, j job) {
+		if err := plan(f, wanted[f.Name], others, strategy, func(o manifest.Object, j job) {
 			outcomes = append(outcomes, *j.Outcome)
 			if j.refused() {
 				return
 			}
-			if patch := j.patch(); !seen[patch] {
+			if patch := j.patch(o); !seen[patch] {
 				documents, seen[patch] = append(documents, patch), true
 			}
 		}); err != nil {
@@ -35,14 +39,16 @@ func Kustomize(files []*manifest.File, diagnosis check.Diagnosis, strategy Strat
 	return strings.Join(documents, "---\n"), outcomes, nil
 }
 
-func (j job) patch() string {
+// patch names the object as it is written, which Kustomize matches whatever the overlays rename it to.
+func (j job) patch(o manifest.Object) string {
+	name, written := layerOf(o)
 	// A name such as 123 or "no" must stay text.
 	quoted := func(text string) *yaml.Node {
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: text}
 	}
-	metadata := []change{{key: "name", value: quoted(j.Workload.Name)}}
-	if j.Workload.Namespace != "" {
-		metadata = append(metadata, change{key: "namespace", value: quoted(j.Workload.Namespace)})
+	metadata := []change{{key: "name", value: quoted(cmp.Or(name.Name, j.Workload.Name))}}
+	if written.namespace != "" {
+		metadata = append(metadata, change{key: "namespace", value: quoted(written.namespace)})
 	}
 	header := []change{{key: "apiVersion", value: scalar(j.APIVersion)}, {key: "kind", value: scalar(string(j.Workload.Kind))}, {key: "metadata", within: metadata}}
 	return style{margin: "\n", step: "  ", space: " "}.entries(mergePatch(append(header, j.changes...))) + "\n"

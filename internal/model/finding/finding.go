@@ -147,6 +147,8 @@ type SuggestedFix struct {
 	At snapshot.Location
 	// MaxUnavailable is the value that lets every old pod stop: "1" or "100%".
 	MaxUnavailable string
+	// Obstacle says why the file must not be edited there, and what to change instead.
+	Obstacle string
 }
 
 // Evidence is a quoted line, or a statement of an object's state.

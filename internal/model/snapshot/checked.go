@@ -5,6 +5,8 @@ import "cmp"
 // Input counts what was read and left no fact of its own.
 type Input struct {
 	Files int
+	// PassedOver are those of the files in which lint found no Kubernetes object.
+	PassedOver int
 	// Lines are those of logs and other text, and not those of objects.
 	Lines int
 	// LinesIn has them for each input.
@@ -37,6 +39,8 @@ type Checked struct {
 	Events         int `json:"events"`
 	LogLines       int `json:"logLines"`
 	Files          int `json:"files"`
+	// PassedOver are those of the files in which lint found no Kubernetes object.
+	PassedOver int `json:"passedOver,omitempty"`
 }
 
 // Checked counts each object once, whether it was read whole or is only shown in text.
@@ -64,6 +68,7 @@ func (s *Snapshot) Checked() Checked {
 		Events:      s.Input.Events,
 		LogLines:    s.Input.Lines,
 		Files:       s.Input.Files,
+		PassedOver:  s.Input.PassedOver,
 	}
 	for _, host := range s.Hosts {
 		if len(host.Kubelets)+len(host.Mounts) > 0 {

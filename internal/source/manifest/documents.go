@@ -22,10 +22,15 @@ type Object struct {
 	APIVersion     string
 	// At is where Node begins.
 	At snapshot.Location
+	// Origin is set for an object that a tool has built, and returns the place in the sources of one of its fields.
+	Origin func(Path) snapshot.Location
 }
 
 // locate returns the place of the deepest key on the path that exists.
 func (o Object) locate(n *yaml.Node, path ...string) snapshot.Location {
+	if o.Origin != nil {
+		return o.Origin(append(pathTo(o.Node, n), Keys(path...)...))
+	}
 	at := o.At
 	at.Line, at.Column = n.Line, n.Column
 	for _, name := range path {
@@ -42,11 +47,18 @@ func (o Object) locate(n *yaml.Node, path ...string) snapshot.Location {
 // Objects calls visit with each object in turn. A document that is no Kubernetes object is passed over.
 func (f *File) Objects(visit func(Object) error) error {
 	templates := templatesOf(f.Text)
+	return f.Documents(func(root *yaml.Node) error {
+		return f.unpack(Object{Node: root, Document: root}, templates, visit)
+	})
+}
+
+// Documents calls visit with the root of each document, of whatever it is.
+func (f *File) Documents(visit func(root *yaml.Node) error) error {
 	return f.documents(func(root *yaml.Node) error {
 		if err := f.vet(root); err != nil {
 			return err
 		}
-		return f.unpack(Object{Node: root, Document: root}, templates, visit)
+		return visit(root)
 	})
 }
 
@@ -90,12 +102,13 @@ func (f *File) documents(visit func(root *yaml.Node) error) error {
 		return yamljson.Documents(f.Text, visit)
 	}
 	var aliases yamljson.Aliases
-	for decoder := yaml.NewDecoder(bytes.NewReader(f.Text)); ; {
+	text := withoutHelmStatus(f.Text)
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return f.broken(f.Text, err)
+			return f.broken(text, err)
 		}
 		for _, root := range document.Content {
 			if at, err := aliases.Vet(root); err != nil {

@@ -34,6 +34,8 @@ type File struct {
 	Name string
 	// Piped is set for standard input. A real file may have the same name.
 	Piped bool
+	// Walked is set for a file that was found in a directory and not named, which may be anything.
+	Walked bool
 	// Raw is its bytes, and Text the same as UTF-8 with no byte order mark.
 	Raw, Text []byte
 }
@@ -71,10 +73,7 @@ func (f *File) Sealed() (sealed bool, err error) {
 	if !bytes.Contains(f.Text, []byte("sops")) {
 		return false, nil
 	}
-	err = f.documents(func(root *yaml.Node) error {
-		if err := f.vet(root); err != nil {
-			return err
-		}
+	err = f.Documents(func(root *yaml.Node) error {
 		sealed = sealed || has(root, "sops", "mac")
 		return nil
 	})
@@ -84,33 +83,38 @@ func (f *File) Sealed() (sealed bool, err error) {
 // Open reads files, standard input, and the YAML and JSON files beneath directories. No file is read twice.
 func Open(paths []string, stdin io.Reader) ([]*File, error) {
 	var files []*File
-	seen := map[string]bool{}
+	seen := map[string]*File{}
 	for _, path := range paths {
 		names, err := expand(path)
 		if err != nil {
 			return nil, err
 		}
 		for _, name := range names {
+			named := name == path
 			// Places are told apart by the name of their file.
 			if name == StdinName && slices.Contains(paths, Stdin) {
 				name = "./" + name
 			}
-			if id := identity(name); !seen[id] {
-				seen[id] = true
-				file, err := open(name, stdin)
-				if err != nil {
+			id := Identity(name)
+			if seen[id] == nil {
+				if seen[id], err = open(name, stdin); err != nil {
 					return nil, err
 				}
-				files = append(files, file)
+				seen[id].Walked = true
+				files = append(files, seen[id])
 			}
+			seen[id].Walked = seen[id].Walked && !named
 		}
 	}
 	return files, nil
 }
 
-func identity(name string) string {
-	if resolved, err := filepath.EvalSymlinks(name); err == nil && name != Stdin {
-		name, _ = filepath.Abs(resolved)
+// Identity returns the absolute path of a file, with no symlinks, or the name itself if there is no such file.
+func Identity(name string) string {
+	if absolute, err := filepath.Abs(name); err == nil && name != Stdin {
+		if resolved, err := filepath.EvalSymlinks(absolute); err == nil {
+			return resolved
+		}
 	}
 	return name
 }
@@ -159,7 +163,7 @@ func expand(path string) ([]string, error) {
 			return err
 		case entry.IsDir() && name != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
 			return fs.SkipDir
-		case extension == ".yaml" || extension == ".yml" || extension == ".json":
+		case extension == ".yaml" || extension == ".yml" || extension == ".json" || entry.Name() == "Kustomization":
 			// A pipe would never end, and macOS leaves binary files of this name beside real ones.
 			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(entry.Name(), "._") {
 				names = append(names, name)

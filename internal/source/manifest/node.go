@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -153,4 +154,26 @@ func appendJSON(out []byte, n *yaml.Node) []byte {
 		return true
 	})
 	return append(out, '}')
+}
+
+// Flat returns a copy of a node with its aliases and merges undone, and no comments.
+func Flat(n *yaml.Node) *yaml.Node {
+	if n = Resolve(n); n == nil {
+		return nil
+	}
+	flat := &yaml.Node{Kind: n.Kind, Tag: n.Tag, Style: n.Style, Value: n.Value, Line: n.Line, Column: n.Column}
+	for _, item := range items(n) {
+		flat.Content = append(flat.Content, Flat(item))
+	}
+	seen := map[string]bool{}
+	entries(n, func(key, value *yaml.Node) bool {
+		if !seen[key.Value] {
+			seen[key.Value], flat.Content = true, append(flat.Content, Flat(value), Flat(key))
+		}
+		return true
+	})
+	if n.Kind == yaml.MappingNode {
+		slices.Reverse(flat.Content)
+	}
+	return flat
 }

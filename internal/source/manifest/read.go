@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -23,19 +22,45 @@ type reading struct {
 	scalers []scaler
 }
 
-// Read makes one snapshot of the files. namespace is that of the objects that name none.
-func Read(files []*File, namespace string) (*snapshot.Snapshot, error) {
+// Read makes one snapshot of the files, and of objects that have been built. namespace is that of those that name none.
+func Read(files []*File, namespace string, built ...Object) (*snapshot.Snapshot, error) {
 	r := &reading{into: snapshot.New()}
 	r.into.Manifests.Namespace, r.into.Input.Files = namespace, len(files)
 	for _, f := range files {
-		// Among many files, one such as a tsconfig.json with comments is no reason to stop.
-		foreign := len(files) > 1 && strings.HasSuffix(f.Name, ".json") && !bytes.Contains(f.Text, []byte("kind"))
-		if err := f.Objects(r.add); err != nil && !foreign {
+		before := r.into.Manifests.Objects
+		if err := f.Objects(r.add); err != nil && !r.excuses(f, err, len(files) > 1) {
+			return nil, err
+		}
+		if r.into.Manifests.Objects == before {
+			r.into.Input.PassedOver++
+		}
+	}
+	for _, o := range built {
+		if err := r.add(o); err != nil {
 			return nil, err
 		}
 	}
 	r.link()
 	return r.into, nil
+}
+
+// excuses reports whether a file that cannot be read is no reason to stop.
+func (r *reading) excuses(f *File, err error, amongMany bool) bool {
+	kinds := f.apparentKinds()
+	switch {
+	case !f.Walked:
+		// A glob may have named one such as a tsconfig.json with comments.
+		return amongMany && strings.HasSuffix(f.Name, ".json") && kinds == nil
+	case !errors.Is(err, errUnrendered):
+		return kinds == nil
+	case slices.ContainsFunc(kinds, isExamined):
+		r.into.AddUnseen(fmt.Sprintf("%s, which is %v and is in no chart", f.Name, errUnrendered))
+	}
+	return true
+}
+
+func isExamined(kind snapshot.Kind) bool {
+	return slices.Contains(workloadKinds, kind) || kind == snapshot.KindPVC || kind == snapshot.KindStorageClass
 }
 
 func (r *reading) add(o Object) error {

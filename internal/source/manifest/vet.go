@@ -23,7 +23,25 @@ func (f *File) errorAt(line, column int, format string, args ...any) error {
 }
 
 func (f *File) unrendered(line, column int) error {
-	return f.errorAt(line, column, "this is a template that has not been rendered. Pipe it in: helm template CHART | unmoor lint")
+	at := snapshot.Location{File: f.Name, Line: line, Column: column}
+	return fmt.Errorf("%s: this is %w. Pipe it in: helm template CHART | unmoor lint", at, errUnrendered)
+}
+
+var errUnrendered = errors.New("a template that has not been rendered")
+
+var kindKey = regexp.MustCompile(`(?m)(?:^[\s-]*|[{,]\s*)"?kind"?:[\s\x{a0}]*["']?([A-Z]\w*)`)
+
+// apparentKinds returns those of the Kubernetes objects that a file seems to hold, though it cannot be parsed.
+func (f *File) apparentKinds() (kinds []snapshot.Kind) {
+	// UTF-16 with no byte order mark has these.
+	text := bytes.ReplaceAll(f.Text, []byte{0}, nil)
+	if !bytes.Contains(text, []byte("metadata")) {
+		return nil
+	}
+	for _, match := range kindKey.FindAllSubmatch(text, -1) {
+		kinds = append(kinds, snapshot.Kind(match[1]))
+	}
+	return kinds
 }
 
 // templateAction is one that stands where YAML expects a key or a value, and so not in the middle of some text.
@@ -84,7 +102,8 @@ func (f *File) vet(root *yaml.Node) error {
 	if n := braces(root); n != nil {
 		return f.unrendered(n.Line, n.Column)
 	}
-	if _, name := Find(root, "metadata", "name"); name != nil && strings.Contains(name.Value, "{{") && !strings.Contains(name.Value, "${{") {
+	if _, name := Find(root, "metadata", "name"); name != nil && has(root, "kind") &&
+		strings.Contains(name.Value, "{{") && !strings.Contains(name.Value, "${{") {
 		return f.unrendered(name.Line, name.Column)
 	}
 	// The later keys would win, and the earlier object go unread.

@@ -1,0 +1,242 @@
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/source/manifest"
+	"github.com/unmoor/unmoor/internal/sys/interrupt"
+)
+
+const (
+	chartFile = "Chart.yaml"
+	// renderTime is far more than the largest charts take.
+	renderTime = time.Minute
+)
+
+// values are a chart's, as Helm keeps them.
+type values = map[string]any
+
+// A release is a chart with its values.
+type release struct {
+	dir, name, namespace string
+	values               values
+	// defaults, if set, take the place of the chart's values.yaml.
+	defaults values
+	// via names it in the places of its objects, and subject in what was not seen.
+	via, subject string
+}
+
+// inChart reports whether a file is among a chart's templates, CRDs or subcharts.
+func (r *repository) inChart(file string) bool {
+	return slices.ContainsFunc(above(file), func(dir string) bool {
+		return slices.Contains([]string{"templates", "charts", "crds"}, filepath.Base(dir)) &&
+			r.files[filepath.Join(filepath.Dir(dir), chartFile)] != nil
+	})
+}
+
+// helm returns what a release renders, or records why it cannot be rendered.
+func (t *tree) helm(r release) []Object {
+	h := &helmRun{tree: t, release: r, files: map[*common.File]string{}}
+	objects, err := h.run()
+	if err != nil && h.missing != nil {
+		err = fmt.Errorf("it lacks dependencies (%s): run helm dependency build", strings.Join(h.missing, ", "))
+	}
+	if err != nil {
+		t.miss("%s, which cannot be rendered: %v", r.subject, err)
+		return nil
+	}
+	if h.missing != nil {
+		t.miss("the dependencies (%s) of %s: run helm dependency build", strings.Join(h.missing, ", "), r.subject)
+	}
+	intoNamespace(r.namespace, objects)
+	return objects
+}
+
+type helmRun struct {
+	*tree
+	release
+	// files has the name of each template that is a file of the repository.
+	files map[*common.File]string
+	// missing are the dependencies that are needed and are not in the repository.
+	missing []string
+}
+
+func (h *helmRun) run() (objects []Object, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it makes Helm fail with: %v", cause)
+		}
+	}()
+	c, err := h.load(h.dir, nil)
+	if err != nil || c.Metadata.Type == "library" {
+		return nil, err
+	}
+	if h.defaults != nil {
+		c.Values = h.defaults
+	}
+	if err := chartutil.ProcessDependencies(c, h.values); err != nil {
+		return nil, err
+	}
+	templates := map[string]*common.File{}
+	h.survey(c, templates)
+	rendered, err := h.render(c)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if path.Base(name) == "NOTES.txt" || templates[name] == nil {
+			continue
+		}
+		// Helm trims each document, and charts rely on that.
+		f := &manifest.File{Name: name, Text: []byte(strings.TrimSpace(rendered[name]))}
+		if err := f.Objects(func(o manifest.Object) error {
+			objects = append(objects, h.trace(o, name, templates[name]))
+			return nil
+		}); err != nil {
+			return nil, fmt.Errorf("in the output of %w", err)
+		}
+	}
+	return objects, nil
+}
+
+func (h *helmRun) render(c *chart.Chart) (map[string]string, error) {
+	options := common.ReleaseOptions{
+		Name: cmp.Or(h.release.name, c.Name()), Namespace: cmp.Or(h.release.namespace, "default"), Revision: 1, IsInstall: true,
+	}
+	// Checking the values would fetch each $ref of their schema, and says nothing of volumes.
+	const skipSchema = true
+	all, err := commonutil.ToRenderValuesWithSchemaValidation(c, h.values, options, nil, skipSchema)
+	if err != nil {
+		return nil, err
+	}
+	called := map[string]bool{}
+	offline := engine.Engine{CustomTemplateFuncs: template.FuncMap{
+		"lookup":        func(_, _, _, _ string) values { called["lookup"] = true; return values{} },
+		"getHostByName": func(string) string { called["getHostByName"] = true; return "" },
+	}}
+	ctx, cancel := context.WithTimeout(h.ctx, renderTime)
+	defer cancel()
+	rendered, err := interrupt.Run(ctx, func() (map[string]string, error) { return offline.RenderWithContext(ctx, c, all) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("its templates did not finish in %s", renderTime)
+	} else if err != nil {
+		return nil, err
+	}
+	for function := range called {
+		h.miss("what %s would find for %s, which was rendered as if it found nothing", function, h.subject)
+	}
+	return rendered, nil
+}
+
+// load reads a chart, with the dependencies that helm dependency build would take from the repository.
+func (h *helmRun) load(dir string, dependents []string) (*chart.Chart, error) {
+	dir, err := h.confine(dir)
+	if err != nil {
+		return nil, err
+	} else if slices.Contains(dependents, dir) {
+		return nil, fmt.Errorf("%s depends on itself", h.tree.name(dir))
+	}
+	h.takeChart(dir)
+	c, err := loader.Load(dir)
+	if err != nil {
+		return nil, err
+	}
+	return c, h.complete(c, dir, append(dependents, dir))
+}
+
+// takeChart marks a chart's own files as used. Manifests that only lie beside them are not.
+func (h *helmRun) takeChart(dir string) {
+	for file := range h.tree.files {
+		name, inside := strings.CutPrefix(file, dir+string(filepath.Separator))
+		if inside && (h.inChart(file) || name == chartFile || strings.HasPrefix(name, "values")) {
+			h.used[file] = true
+		}
+	}
+}
+
+func (h *helmRun) complete(c *chart.Chart, dir string, dependents []string) error {
+	for _, file := range c.Templates {
+		h.files[file] = h.tree.name(filepath.Join(dir, file.Name))
+	}
+	entries, _ := os.ReadDir(filepath.Join(dir, "charts")) // most charts have none
+	for _, entry := range entries {
+		subdir := filepath.Join(dir, "charts", entry.Name())
+		if metadata, err := chartutil.LoadChartfile(filepath.Join(subdir, chartFile)); err == nil {
+			if subchart := subchartOf(c, metadata.Name); subchart != nil {
+				if err := h.complete(subchart, subdir, dependents); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, dependency := range c.Metadata.Dependencies {
+		relative, local := strings.CutPrefix(dependency.Repository, "file://")
+		if subdir := filepath.Join(dir, relative); local && subchartOf(c, dependency.Name) == nil && isDir(subdir) {
+			subchart, err := h.load(subdir, dependents)
+			if err != nil {
+				return err
+			}
+			c.AddDependency(subchart)
+		}
+	}
+	return nil
+}
+
+func subchartOf(c *chart.Chart, name string) *chart.Chart {
+	for _, subchart := range c.Dependencies() {
+		if subchart.Name() == name {
+			return subchart
+		}
+	}
+	return nil
+}
+
+// survey finds the templates, by Helm's names for them, and the dependencies that are enabled and missing.
+func (h *helmRun) survey(c *chart.Chart, templates map[string]*common.File) {
+	for _, file := range c.Templates {
+		templates[path.Join(c.ChartFullPath(), file.Name)] = file
+	}
+	for _, dependency := range c.Metadata.Dependencies {
+		if subchartOf(c, dependency.Name) == nil {
+			h.missing = append(h.missing, dependency.Name)
+		}
+	}
+	for _, subchart := range c.Dependencies() {
+		h.survey(subchart, templates)
+	}
+}
+
+func (h *helmRun) trace(o manifest.Object, name string, file *common.File) Object {
+	o.Node = manifest.Flat(o.Node)
+	kind, source := o.Kind, h.files[file]
+	start := snapshot.Location{File: source, Line: 1, Column: 1, Template: name, Via: h.via}
+	if !exists(source) {
+		// It is in an archive.
+		if start.File = h.tree.name(filepath.Join(h.dir, chartFile)); !isDir(h.dir) {
+			start.File = h.tree.name(h.dir)
+		}
+		file = &common.File{}
+	}
+	o.Origin = func(path manifest.Path) snapshot.Location { return inTemplate(start, string(file.Data), kind, path) }
+	o.At, o.Document = o.Origin(nil), o.Node
+	return Object{Object: o}
+}

@@ -1,0 +1,142 @@
+package render
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/unmoor/unmoor/internal/model/snapshot"
+	"github.com/unmoor/unmoor/internal/source/manifest"
+)
+
+// A pointer is an object that tells Flux or Argo CD what to deploy.
+type pointer struct {
+	manifest.Object
+	ref snapshot.Ref
+	// unit is the one that it is in, or nil if it is in a plain file.
+	unit   *Unit
+	follow func(*tree, pointer) error
+}
+
+func followerOf(o manifest.Object) func(*tree, pointer) error {
+	group, _, _ := strings.Cut(o.APIVersion, "/")
+	switch string(o.Kind) + "." + group {
+	case "Kustomization.kustomize.toolkit.fluxcd.io":
+		return (*tree).fluxKustomization
+	case "HelmRelease.helm.toolkit.fluxcd.io":
+		return (*tree).helmRelease
+	case "Application.argoproj.io":
+		return (*tree).application
+	case "ApplicationSet.argoproj.io":
+		return func(*tree, pointer) error { return errGenerated }
+	}
+	return nil
+}
+
+// mayHavePointers spares most files a second parse.
+func mayHavePointers(f *manifest.File) bool {
+	has := func(word string) bool { return bytes.Contains(f.Text, []byte(word)) }
+	return has("toolkit.fluxcd.io/") || has("argoproj.io/") && has("Application")
+}
+
+// subject names a pointer in what was not seen.
+func (p pointer) subject() string {
+	return fmt.Sprintf("%s %s (%s:%d)", p.Kind, p.ref, p.At.File, p.At.Line)
+}
+
+// via names it in the places of what it deploys.
+func (p pointer) via() string {
+	return fmt.Sprintf("%s %s in %s", p.Kind, p.ref, cmp.Or(p.At.Via, p.At.File))
+}
+
+// notice keeps an object if it bears on what else is deployed.
+func (t *tree) notice(unit *Unit, o manifest.Object) {
+	if follow := followerOf(o); follow != nil {
+		ref := snapshot.Ref{Kind: o.Kind, Namespace: text(o.Node, "metadata", "namespace"), Name: text(o.Node, "metadata", "name")}
+		t.queue = append(t.queue, pointer{o, ref, unit, follow})
+	} else if isConfig(o) {
+		t.configs = append(t.configs, o)
+	}
+}
+
+// maxPointers ends a chart that renders Applications of itself under ever new names.
+const maxPointers = 10_000
+
+// grow follows pointers until none is left. Releases come last, when all ConfigMaps with values are known.
+func (t *tree) grow(begin func(*tree)) {
+	for begin(t); len(t.queue) > 0 && t.ctx.Err() == nil; {
+		next := max(0, slices.IndexFunc(t.queue, func(p pointer) bool { return p.Kind != "HelmRelease" }))
+		p := t.queue[next]
+		t.queue = slices.Delete(t.queue, next, next+1)
+		// Flux's own Kustomization deploys the directory that it is in, and Argo CD's may.
+		if key := p.subject() + text(p.Node, "spec", "path"); !t.followed[key] {
+			t.followed[key] = true
+			if len(t.followed) > maxPointers {
+				t.miss("%s and others, since one file leads to more than %d", p.subject(), maxPointers)
+				return
+			} else if err := p.follow(t, p); err != nil {
+				t.miss("%s: %v", p.subject(), err)
+			}
+		}
+	}
+}
+
+// deployFrom adds what a pointer leads to. That may hold the pointer's own unit, which must not count twice.
+func (t *tree) deployFrom(p pointer, unit *Unit, objects []Object) {
+	if p.unit != nil && slices.ContainsFunc(objects, func(o Object) bool { return o.At.String() == p.At.String() && o.Written != nil }) {
+		p.unit.Objects = nil
+	}
+	t.deploy(unit, objects)
+}
+
+// manifestsIn lists the files of Kubernetes objects beneath a directory, relative to it. wanted is asked of each file,
+// and of each directory that has a kustomization, which then stands for all beneath it.
+func (t *tree) manifestsIn(dir string, wanted func(relative string) bool) (found []string, err error) {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(relative string, entry fs.DirEntry, err error) error {
+		switch path := filepath.Join(dir, relative); {
+		case err != nil || path == dir:
+			return err
+		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || exists(filepath.Join(path, chartFile))):
+			return fs.SkipDir
+		case entry.IsDir() && kustomizationFile(path) != "":
+			if k, err := t.kustomizationIn(path); wanted(relative+"/") && (err != nil || !k.isComponent()) {
+				found = append(found, "./"+relative)
+			}
+			return fs.SkipDir
+		case !entry.IsDir() && wanted(relative) && t.objectsIn(path) != nil:
+			found = append(found, "./"+relative)
+		}
+		return nil
+	})
+	return found, err
+}
+
+// objectsIn returns none of a broken file, which is then linted by itself and reported.
+func (t *tree) objectsIn(path string) (objects []manifest.Object) {
+	f, err := t.open(path)
+	if err != nil || f.Objects(func(o manifest.Object) error { objects = append(objects, o); return nil }) != nil {
+		return nil
+	}
+	return objects
+}
+
+// valuesIn merges a file into values. Later ones win.
+func (t *tree) valuesIn(path string, into values) (values, error) {
+	f, err := t.take(path)
+	if err != nil {
+		return into, err
+	}
+	return mergeValues(into, string(f.Text))
+}
+
+func mergeValues(into values, written string) (values, error) {
+	more, err := loader.LoadValues(strings.NewReader(written))
+	return loader.MergeMaps(into, more), err
+}
