@@ -49,6 +49,10 @@ func TestCompletion(t *testing.T) {
 	t.Setenv("KUBECONFIG", kubeconfig(t, server.URL))
 	for line, want := range map[string]string{
 		"do":                          "doctor",
+		"volumes --node node-b":       "node-b",
+		"volumes --sort-by s":         "state size",
+		"ls -n shop pvc/":             "pvc/data",
+		"volumes -o ":                 "text json wide yaml name",
 		"causes rollout-d":            "rollout-deadlock",
 		"explain -o ":                 "text json yaml html wide",
 		"fix -o ":                     "text json",

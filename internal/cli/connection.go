@@ -133,7 +133,7 @@ func (c *clusterFlags) open(program invocation.Program, args []string) (*session
 	}
 	s.scope.Selector = c.selector
 	if c.selector != "" && s.scope.Named() {
-		return nil, errors.New("give a TYPE/NAME or -l, not both")
+		return nil, errNameAndSelector
 	}
 	s.config = config
 	if s.Cluster, err = cluster.Connect(config); err != nil {
@@ -146,15 +146,22 @@ func (c *clusterFlags) open(program invocation.Program, args []string) (*session
 	return s, nil
 }
 
+var errNameAndSelector = errors.New("give a TYPE/NAME or -l, not both")
+
 var errNoLiveNode = errors.New("no node is answering")
 
 // lookAtScope looks at what the user asked about.
 func (s *session) lookAtScope(ctx context.Context) (examine.Result, error) {
 	seen, err := s.Inspect(ctx, s.scope)
-	if apierrors.IsForbidden(err) && s.scope.Namespace == "" && !s.scope.Named() {
-		err = fmt.Errorf("%w. In place of -A, give -n and a namespace that you may read", err)
+	return seen, adviseNamespace(err, s.scope.Namespace == "" && !s.scope.Named())
+}
+
+// adviseNamespace says what to do about a refusal to read every namespace.
+func adviseNamespace(err error, everyNamespace bool) error {
+	if apierrors.IsForbidden(err) && everyNamespace {
+		return fmt.Errorf("%w. In place of -A, give -n and a namespace that you may read", err)
 	}
-	return seen, err
+	return err
 }
 
 // arguments returns a command's arguments for the same part of the cluster.

@@ -53,16 +53,9 @@ Several inputs make one picture. With no argument it reads standard input.
 				}
 				paths = []string{dump.Stdin}
 			}
-			catalog, err := flags.rules.catalog()
+			read, catalog, err := a.readForDiagnosis(cmd, &flags, dump.Reader{}, paths)
 			if err != nil {
 				return err
-			}
-			read, err := a.readInputs(cmd.Context(), paths, catalog)
-			if err != nil {
-				return err
-			}
-			if read.Bundle != nil && !cmd.Flags().Changed("stuck-after") {
-				flags.stuckAfter = time.Duration(read.Bundle.StuckAfter)
 			}
 			diagnosis := catalog.NewPass(read.Snapshot, flags.settings(a.program)).Diagnose()
 			if len(diagnosis.Findings) == 0 && read.Damage != nil {
@@ -74,6 +67,22 @@ Several inputs make one picture. With no argument it reads standard input.
 	flags.offer(report.YAML, report.HTML, report.Wide)
 	flags.bind(cmd.Flags())
 	return cmd
+}
+
+// readForDiagnosis reads the inputs with the user's rules. A bundle's --stuck-after stands unless the user gave one.
+func (a *app) readForDiagnosis(
+	cmd *cobra.Command, flags *diagnosisFlags, reader dump.Reader, paths []string,
+) (dump.Result, *check.Catalog, error) {
+	catalog, err := flags.rules.catalog()
+	if err != nil {
+		return dump.Result{}, nil, err
+	}
+	reader.Matcher = catalog
+	read, err := a.readInputs(cmd.Context(), reader, paths)
+	if read.Bundle != nil && !cmd.Flags().Changed("stuck-after") {
+		flags.stuckAfter = time.Duration(read.Bundle.StuckAfter)
+	}
+	return read, catalog, err
 }
 
 func (a *app) document(diagnosis check.Diagnosis) report.Diagnosis {

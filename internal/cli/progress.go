@@ -12,7 +12,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/unmoor/unmoor/internal/source/dump"
-	"github.com/unmoor/unmoor/internal/source/message"
 	"github.com/unmoor/unmoor/internal/sys/interrupt"
 	"github.com/unmoor/unmoor/internal/text/safetext"
 )
@@ -79,8 +78,8 @@ func (a *app) showProgress(s *session) (done func()) {
 	return status.erase
 }
 
-func (a *app) readInputs(ctx context.Context, paths []string, matcher message.Matcher) (dump.Result, error) {
-	reader := dump.Reader{Stdin: a.In, Matcher: matcher}
+func (a *app) readInputs(ctx context.Context, reader dump.Reader, paths []string) (dump.Result, error) {
+	reader.Stdin = a.In
 	if slices.Contains(paths, dump.Stdin) {
 		a.askForPaste("the text")
 	}

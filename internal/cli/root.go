@@ -82,7 +82,7 @@ manual override depends on the driver.
 	})
 	root.PersistentFlags().Var(oneOf(&a.color, report.ColorAuto, report.ColorAlways, report.ColorNever),
 		"color", "when to use colour")
-	addGroup(root, "Find out why:", a.doctorCommand(), a.explainCommand(), a.scanCommand(), a.deviceCommand(), a.bundleCommand(), a.causesCommand())
+	addGroup(root, "Find out why:", a.doctorCommand(), a.volumesCommand(), a.explainCommand(), a.scanCommand(), a.deviceCommand(), a.bundleCommand(), a.causesCommand())
 	addGroup(root, "Free it:", a.fixCommand(), a.rescueCommand(), a.unmountCommand(), a.rmCommand())
 	addGroup(root, "Keep it from coming back:", a.lintCommand(), a.postRenderCommand(), a.controllerCommand(), a.agentCommand())
 	root.AddCommand(a.versionCommand(), a.helperCommand())

@@ -182,8 +182,10 @@ func (p *Printer) items(style lipgloss.Style, word string, texts []string) {
 }
 
 // table prints rows as kubectl does.
-func (p *Printer) table(rows [][]string) {
-	widths := make([]int, len(rows[0]))
+func (p *Printer) table(rows [][]string) { p.rows(make([]int, len(rows[0])), rows) }
+
+// rows prints a part of a table, and widens the columns where it must.
+func (p *Printer) rows(widths []int, rows [][]string) {
 	for _, row := range rows {
 		for i, cell := range row {
 			row[i] = cmp.Or(safetext.Line(cell), "<none>")

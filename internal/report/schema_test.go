@@ -29,6 +29,7 @@ var documents = []struct {
 }{
 	{"findings", "explain, doctor, scan and lint", reflect.TypeFor[report.Diagnosis]()},
 	{"watch", "doctor --watch", reflect.TypeFor[report.FindingChange]()},
+	{"volumes", "volumes", reflect.TypeFor[report.Volumes]()},
 	{"fix", "fix", reflect.TypeFor[report.Repairs]()},
 	{"preflight", "doctor --preflight", reflect.TypeFor[report.Preflight]()},
 	{"teardown", "unmount and rm", reflect.TypeFor[report.TeardownDocument]()},

@@ -2,10 +2,12 @@ package bench
 
 import (
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unmoor/unmoor/api/v1alpha1"
@@ -90,11 +94,14 @@ func newAPIServer(b *testing.B, objects []client.Object) *apiServer {
 			k := kind{GroupVersionKind: schema.FromAPIVersionAndKind(groupVersion, name), namespaced: !global, objects: byKind[name]}
 			resource, _ := meta.UnsafeGuessKindToResource(k.GroupVersionKind)
 			k.plural = resource.Resource
-			resources.APIResources = append(resources.APIResources, metav1.APIResource{Name: k.plural, Kind: name, Namespaced: k.namespaced})
+			resources.APIResources = append(resources.APIResources, metav1.APIResource{
+				Name: k.plural, Kind: name, Namespaced: k.namespaced, ShortNames: shortNames[name],
+			})
 			s.route(routes, root, k)
 		}
 		discover(root, resources)
 	}
+	s.serveKubelets(routes, byKind["Pod"])
 	discover("/api", &metav1.APIVersions{Versions: []string{"v1"}})
 	discover("/apis", &groups)
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
@@ -105,6 +112,19 @@ func newAPIServer(b *testing.B, objects []client.Object) *apiServer {
 	s.EnableHTTP2 = true
 	s.StartTLS()
 	return s
+}
+
+// kubeconfig writes one that leads to the server, and returns its path.
+func (s *apiServer) kubeconfig(b *testing.B) string {
+	path := filepath.Join(b.TempDir(), "kubeconfig")
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
+	must(b, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"bench": {Server: s.URL, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"bench": {Token: "unchecked"}},
+		Contexts:       map[string]*clientcmdapi.Context{"bench": {Cluster: "bench", AuthInfo: "bench"}},
+		CurrentContext: "bench",
+	}, path))
+	return path
 }
 
 func (s *apiServer) route(routes *http.ServeMux, root string, k kind) {

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"compress/gzip"
 	"errors"
 	"io"
 	"net/http"
@@ -59,8 +60,17 @@ func (x exchange) shown(i int, at time.Time) runtime.Object {
 func (x exchange) answer(code int, o runtime.Object) {
 	format := x.format()
 	x.w.Header().Set("Content-Type", format.MediaType)
+	var body io.Writer = x.w
+	// A real server compresses any long answer, at this level.
+	if _, long := o.(metav1.ListInterface); long && code == http.StatusOK && format.EncodesAsText &&
+		strings.Contains(x.r.Header.Get("Accept-Encoding"), "gzip") {
+		x.w.Header().Set("Content-Encoding", "gzip")
+		compressed, _ := gzip.NewWriterLevel(x.w, gzip.BestSpeed) // the level is valid
+		defer compressed.Close()
+		body = compressed
+	}
 	x.w.WriteHeader(code)
-	_ = format.Serializer.Encode(o, x.w) // the client reports an answer that is cut short
+	_ = format.Serializer.Encode(o, body) // the client reports an answer that is cut short
 }
 
 func statusOf(err *apierrors.StatusError) *metav1.Status {
@@ -130,6 +140,14 @@ func (x exchange) list() {
 			items = append(items, x.shown(next, timeOf(began)))
 		}
 	}
+	page := metav1.ListMeta{ResourceVersion: began}
+	if next < len(x.objects) {
+		page.Continue = began + "/" + strconv.Itoa(next)
+	}
+	if x.wantsTable() {
+		x.answer(http.StatusOK, x.table(items, page))
+		return
+	}
 	listKind := x.GroupVersion().WithKind(x.Kind + "List")
 	if x.wantsMetadata() {
 		listKind = metav1.SchemeGroupVersion.WithKind("PartialObjectMetadataList")
@@ -141,10 +159,13 @@ func (x exchange) list() {
 	}
 	list := made.(client.ObjectList)
 	list.GetObjectKind().SetGroupVersionKind(listKind)
-	list.SetResourceVersion(began)
-	if next < len(x.objects) {
-		list.SetContinue(began + "/" + strconv.Itoa(next))
-	}
+	list.SetResourceVersion(page.ResourceVersion)
+	list.SetContinue(page.Continue)
+	// The list has copies, and a real server's do not state their kind.
+	_ = meta.EachListItem(list, func(item runtime.Object) error {
+		item.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
+		return nil
+	})
 	x.answer(http.StatusOK, list)
 }
 

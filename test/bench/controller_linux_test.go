@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"encoding/pem"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/unmoor/unmoor/test/synth"
@@ -97,16 +94,11 @@ type watcher struct {
 }
 
 func newWatcher(b *testing.B, name string, f figures, objects []client.Object) *watcher {
-	dir := b.TempDir()
-	w := &watcher{b: b, name: name, figures: f, server: newAPIServer(b, objects), kubeconfig: filepath.Join(dir, "kubeconfig"), log: filepath.Join(dir, "log")}
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: w.server.Certificate().Raw})
-	must(b, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"bench": {Server: w.server.URL, CertificateAuthorityData: authority}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"bench": {Token: "unchecked"}},
-		Contexts:       map[string]*clientcmdapi.Context{"bench": {Cluster: "bench", AuthInfo: "bench"}},
-		CurrentContext: "bench",
-	}, w.kubeconfig))
-	return w
+	server := newAPIServer(b, objects)
+	return &watcher{
+		b: b, name: name, figures: f, server: server,
+		kubeconfig: server.kubeconfig(b), log: filepath.Join(b.TempDir(), "log"),
+	}
 }
 
 func (w *watcher) start(cmd *exec.Cmd) {

@@ -38,7 +38,7 @@ func generateDump(b *testing.B, name string, nodes int) (path string, megabytes 
 }
 
 // cost is what one command took, in each iteration.
-type cost struct{ seconds, mebibytes samples }
+type cost struct{ seconds, cpuSeconds, mebibytes samples }
 
 // run returns the command's output.
 func (c *cost) run(b *testing.B, argv ...string) string {
@@ -54,6 +54,7 @@ func (c *cost) run(b *testing.B, argv ...string) string {
 		b.Fatalf("%v: %v", cmd, err)
 	}
 	c.seconds = append(c.seconds, time.Since(start).Seconds())
+	c.cpuSeconds = append(c.cpuSeconds, (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
 	c.mebibytes = append(c.mebibytes, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
 	return out.String()
 }

@@ -13,6 +13,8 @@ type Input struct {
 	LinesIn map[string]int
 	// Events are Event objects and the rows of event tables.
 	Events int
+	// Selected are the pods, PVCs and PVs whose labels the reader was asked to look for.
+	Selected []Ref
 }
 
 // AddLines counts lines or records of an input.

@@ -38,8 +38,10 @@ type LonghornVolume struct {
 type VolumeStats struct {
 	Meta
 	mount.Space
-	Node string
-	At   time.Time
+	// UsedBytes leaves out what the filesystem reserves, and so may be less than all that is not free.
+	UsedBytes uint64
+	Node      string
+	At        time.Time
 }
 
 // Incident is a VolumeIncident that the agent of Node has open.

@@ -95,6 +95,12 @@ type PodVolume struct {
 	ReadOnly bool
 }
 
+// OnlyReads reports whether none of the pod's containers can write to the PVC.
+func (p *Pod) OnlyReads(pvc *PVC) bool {
+	return slices.Equal(pvc.Requested, AccessModes{"ReadOnlyMany"}) ||
+		!slices.ContainsFunc(p.Volumes, func(v PodVolume) bool { return v.PVC == pvc.Name && !v.ReadOnly })
+}
+
 // AccessModes are those of a PVC or PV.
 type AccessModes []string
 
@@ -114,6 +120,8 @@ type PVC struct {
 	// Requested is what the PVC asks for, and Granted what its PV offers.
 	Requested, Granted AccessModes
 	Provisioner, Class string
+	// Size is its capacity, or until it has one its request, as it is written.
+	Size string
 	// SelectedNode is where the scheduler asked for the volume to be made.
 	SelectedNode string
 	// ResizeError is the latest failure to grow the volume or its filesystem.
@@ -186,7 +194,8 @@ type PV struct {
 	// PVCUID is empty while the PV is only reserved for that name.
 	PVCUID string
 	// Size is its capacity, as it is written.
-	Size string
+	Size  string
+	Class string
 	// Block is true of a raw block volume.
 	Block    bool
 	Managers Managers

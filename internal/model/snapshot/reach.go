@@ -18,7 +18,8 @@ func (f Focus) Whole() bool { return f.Namespace == "" && len(f.Roots) == 0 }
 
 // Reach tells the troubles of the focus from those of its neighbours.
 type Reach struct {
-	view *View
+	view  *View
+	focus Focus
 	// own is the roots and the pods that they stand for.
 	own map[Ref]bool
 	// storage is their PVCs, PVs and VolumeAttachments.
@@ -28,12 +29,15 @@ type Reach struct {
 }
 
 // Reach follows the chains from the focus.
-func (v *View) Reach() *Reach {
-	r := &Reach{view: v, own: map[Ref]bool{}, storage: map[Ref]bool{}, awaited: map[Ref]bool{}}
-	for _, root := range v.Focus.Roots {
+func (v *View) Reach() *Reach { return v.ReachOf(v.Focus) }
+
+// ReachOf follows the chains from another focus than the snapshot's own.
+func (v *View) ReachOf(focus Focus) *Reach {
+	r := &Reach{view: v, focus: focus, own: map[Ref]bool{}, storage: map[Ref]bool{}, awaited: map[Ref]bool{}}
+	for _, root := range focus.Roots {
 		r.addRoot(root)
 	}
-	if namespace := v.Focus.Namespace; namespace != "" {
+	if namespace := focus.Namespace; namespace != "" {
 		for _, pvc := range v.PVCs.All() {
 			if pvc.Namespace == namespace {
 				r.addPVC(pvc.Ref, "")
@@ -51,7 +55,7 @@ func (v *View) Reach() *Reach {
 // Covers reports whether a trouble is the focus's own. The first of the things
 // that it involves is its subject.
 func (r *Reach) Covers(involved []Ref) bool {
-	focus := r.view.Focus
+	focus := r.focus
 	has := func(kinds ...Kind) bool {
 		return slices.ContainsFunc(involved, func(ref Ref) bool { return slices.Contains(kinds, ref.Kind) })
 	}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +22,7 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	chain := map[snapshot.Ref]bool{}
 	next := slices.Clone(r.into.Focus.Roots)
 	if r.into.Focus.Namespace != "" {
-		next = slices.Collect(maps.Keys(r.objects))
+		next = r.found()
 	}
 	next = append(next, r.hostLinks()...)
 	for _, name := range r.nodes {

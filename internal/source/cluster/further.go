@@ -14,7 +14,7 @@ import (
 // further is the part of a read that [Options.Thorough] adds. A diagnosis is of use without it, so nothing in it
 // fails the read.
 type further struct {
-	*pool
+	*reading
 	view  *snapshot.View
 	reach *snapshot.Reach
 }
@@ -28,7 +28,7 @@ type addition struct {
 // lookFurther asks those sources side by side, and returns the objects to add to the snapshot.
 func (r *reading) lookFurther(ctx context.Context) (objects []object.Parsed) {
 	view := r.into.Index()
-	f := further{pool: r.pool, view: view, reach: view.Reach()}
+	f := further{reading: r, view: view, reach: view.Reach()}
 	var stats, incidents, longhorn, idle addition
 	var stillIdle []string
 	var group sync.WaitGroup

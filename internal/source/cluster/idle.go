@@ -30,6 +30,10 @@ func (f further) watchIdle(ctx context.Context) (stillIdle, unseen []string) {
 		idle, _ := f.view.Idle(a)
 		return !idle || !f.view.Listed[snapshot.KindPod] || !f.covers(a.Ref) || f.explainedOnNode(a)
 	})
+	if f.inventory && len(idle) > 0 {
+		return nil, []string{fmt.Sprintf("whether %s, which no pod wants, is about to go: unmoor doctor waits to see",
+			idle[0].Arg())}
+	}
 	if len(idle) > mostWatched {
 		unseen = append(unseen, fmt.Sprintf("whether %d more VolumeAttachments that no pod wants are about to go: "+
 			"only %d are watched at a time. Give -n or a TYPE/NAME", len(idle)-mostWatched, mostWatched))

@@ -35,17 +35,23 @@ type Options struct {
 	// Thorough adds what takes longer or needs more RBAC, and leads to no repair: the kubelets' statistics, the
 	// agents' incidents, Longhorn's Volumes, and a second look at idle VolumeAttachments.
 	Thorough bool
+	// Inventory reads for a list of volumes. It is the PVCs, and not the pods, that must be readable, a selector
+	// also finds PVs and may find nothing, and a namespace has the PVs that its PVCs have left behind. Thorough then
+	// measures the PVCs that are only read too, asks no kubelet but those of Nodes if any are given, and takes no
+	// second look.
+	Inventory bool
 }
 
 // reading is one pass over a cluster.
 type reading struct {
 	*pool
-	scope    Scope
-	matcher  message.Matcher
-	nodes    []string
-	named    func(snapshot.Ref) []string
-	namedPVs func(snapshot.Ref) []string
-	into     *snapshot.Snapshot
+	scope     Scope
+	matcher   message.Matcher
+	nodes     []string
+	inventory bool
+	named     func(snapshot.Ref) []string
+	namedPVs  func(snapshot.Ref) []string
+	into      *snapshot.Snapshot
 	// needed holds the queries without which the snapshot is incomplete.
 	needed []query
 	view   *snapshot.View
@@ -65,6 +71,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	if r.forDrain = scope.Drain != ""; r.forDrain {
 		r.into.Drain = &snapshot.Drain{Node: scope.Targets[0].Name, Phase: scope.Drain, Replicas: map[snapshot.Ref]int32{}}
 	}
+	r.inventory = options.Inventory
 	if r.progress == nil {
 		r.progress = func(int64, string) {}
 	}
@@ -108,6 +115,8 @@ func (r *reading) gather(ctx context.Context) (map[snapshot.Ref]bool, error) {
 		err = r.findDeleted(ctx)
 	case r.scope.Named():
 		err = r.findTargets(ctx)
+	case r.inventory:
+		err = r.findVolumes(ctx)
 	case r.scope.Selector != "":
 		err = r.findSelected(ctx)
 	default:
@@ -136,7 +145,7 @@ func (r *reading) requirePods(ctx context.Context, queries ...query) error {
 	if err := r.require(ctx, queries[0]); err != nil {
 		return err
 	}
-	if refusal := r.refusal(queries[0]); refusal != nil && !errors.Is(refusal, errEndless) {
+	if refusal := r.refusal(queries[0]); refusal != nil && !errors.Is(refusal, errEndless) && !r.inventory {
 		return r.explain(pods.Plural, refusal)
 	}
 	// What a pod refers to is read after the pod, so that nothing new seems to be missing.

@@ -36,41 +36,41 @@ var (
 	errNotMeasured   = errors.New("the kubelet has no statistics, which not every driver gives")
 )
 
-// A writer is a pod through which a PVC can be measured.
-type writer struct {
+// A mounter is a pod through which a PVC can be measured.
+type mounter struct {
 	pvc *snapshot.PVC
 	pod *snapshot.Pod
 }
 
-// volumeStats asks one kubelet about each PVC that a pod of the scope may write to.
+// volumeStats asks one kubelet about each PVC that a pod of the scope may write to, or for an inventory has mounted.
 func (f further) volumeStats(ctx context.Context) (more addition) {
 	missed := map[string][]snapshot.Ref{}
-	miss := func(w writer, why error) { missed[why.Error()] = append(missed[why.Error()], w.pvc.Ref) }
+	miss := func(m mounter, why error) { missed[why.Error()] = append(missed[why.Error()], m.pvc.Ref) }
 	var asked []string
-	byNode := map[string][]writer{}
-	for _, w := range f.writers() {
-		switch node := w.pod.Node; {
+	byNode := map[string][]mounter{}
+	for _, m := range f.mounters() {
+		switch node := m.pod.Node; {
 		case f.silent(node):
-			miss(w, errSilentKubelet)
+			miss(m, errSilentKubelet)
 		case byNode[node] != nil:
-			byNode[node] = append(byNode[node], w)
+			byNode[node] = append(byNode[node], m)
 		case len(asked) == mostKubelets:
-			miss(w, errManyKubelets)
+			miss(m, errManyKubelets)
 		default:
-			asked, byNode[node] = append(asked, node), []writer{w}
+			asked, byNode[node] = append(asked, node), []mounter{m}
 		}
 	}
 	summaries, failures := f.summaries(ctx, asked)
 	for i, node := range asked {
-		for _, w := range byNode[node] {
-			stats, measured := summaries[i][snapshot.KindVolumeStats.Resource().Ref(w.pvc.Namespace, w.pvc.Name)]
+		for _, m := range byNode[node] {
+			stats, measured := summaries[i][snapshot.KindVolumeStats.Resource().Ref(m.pvc.Namespace, m.pvc.Name)]
 			switch {
 			case measured:
 				more.objects = append(more.objects, stats)
 			case failures[i] != nil:
-				miss(w, failures[i])
-			case f.view.Now.Sub(w.pod.Since) > measuredWithin:
-				miss(w, errNotMeasured)
+				miss(m, failures[i])
+			case f.view.Now.Sub(m.pod.Since) > measuredWithin:
+				miss(m, errNotMeasured)
 			}
 		}
 	}
@@ -84,8 +84,8 @@ func (f further) volumeStats(ctx context.Context) (more addition) {
 	return more
 }
 
-// writers returns one for each PVC. Pods that are not Ready come first, since a full volume may be the reason.
-func (f further) writers() (all []writer) {
+// mounters returns one for each PVC. Pods that are not Ready come first, since a full volume may be the reason.
+func (f further) mounters() (all []mounter) {
 	rank := func(pod *snapshot.Pod) int {
 		switch {
 		case f.silent(pod.Node):
@@ -100,14 +100,16 @@ func (f further) writers() (all []writer) {
 	taken := map[*snapshot.PVC]bool{}
 	for _, pod := range candidates {
 		// A node that was inspected has shown its mounts' space itself.
+		if f.inventory && len(f.nodes) > 0 && !slices.Contains(f.nodes, pod.Node) {
+			continue
+		}
 		if !pod.Mounted || pod.Finished() || pod.Node == "" || f.view.HostOf(pod.Node) != nil || !f.covers(pod.Ref) {
 			continue
 		}
 		for _, volume := range pod.Volumes {
 			pvc := f.view.PVCs.Get(pod.Namespace, volume.PVC)
-			if pvc != nil && !taken[pvc] && !pvc.Block && !volume.ReadOnly &&
-				!slices.Equal(pvc.Requested, snapshot.AccessModes{"ReadOnlyMany"}) {
-				all, taken[pvc] = append(all, writer{pvc, pod}), true
+			if pvc != nil && !taken[pvc] && !pvc.Block && (f.inventory || !pod.OnlyReads(pvc)) {
+				all, taken[pvc] = append(all, mounter{pvc, pod}), true
 			}
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"io/fs"
 	"os"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/bundle"
 	"github.com/unmoor/unmoor/internal/source/kubeyaml"
@@ -36,6 +38,8 @@ type Reader struct {
 	Matcher message.Matcher
 	// Progress, if set, is told how many bytes have been read, and from which file.
 	Progress func(bytes int64, name string)
+	// Selector, if set, fills [snapshot.Input.Selected].
+	Selector labels.Selector
 }
 
 type loader struct {
@@ -68,6 +72,7 @@ func (r Reader) Read(ctx context.Context, paths []string) (Result, error) {
 	into := snapshot.New()
 	messages := message.NewCollector(into, r.Matcher)
 	l := &loader{Result: Result{Snapshot: into}, Reader: r, messages: messages, objects: object.NewDecoder(into, messages)}
+	l.objects.Select(r.Selector)
 	for _, path := range paths {
 		if err := l.input(ctx, path); err != nil {
 			return Result{}, err

@@ -2,10 +2,7 @@ package object
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/text/safetext"
@@ -39,17 +36,14 @@ type ofStorage struct {
 	Storage looseString `json:"storage"`
 }
 
-// plainSize has no long exponent, which would take ParseQuantity for ever.
-var plainSize = regexp.MustCompile(`^[\d.]{1,30}(?:[kmKMGTPE]i?|[eE]\+?\d\d?)?$`)
-
 // exceeds is false unless both are sizes.
 func (s ofStorage) exceeds(other ofStorage) bool {
-	if s == other || !plainSize.MatchString(string(s.Storage)) || !plainSize.MatchString(string(other.Storage)) {
+	if s == other {
 		return false
 	}
-	size, err := resource.ParseQuantity(string(s.Storage))
-	otherSize, otherErr := resource.ParseQuantity(string(other.Storage))
-	return err == nil && otherErr == nil && size.Value() > otherSize.Value()
+	size, ok := snapshot.ParseSize(string(s.Storage))
+	otherSize, otherOK := snapshot.ParseSize(string(other.Storage))
+	return ok && otherOK && size > otherSize
 }
 
 func (c *claim) addTo(d *Decoder, meta snapshot.Meta) {
@@ -65,6 +59,7 @@ func (c *claim) addTo(d *Decoder, meta snapshot.Meta) {
 		Granted:       c.Status.AccessModes,
 		Provisioner:   cmp.Or(annotations.Provisioner, annotations.OldProvisioner),
 		Class:         cmp.Or(annotations.OldClass, c.Spec.StorageClassName),
+		Size:          string(cmp.Or(c.Status.Capacity, c.Spec.Resources.Requests).Storage),
 		SelectedNode:  annotations.SelectedNode,
 		ResizeError:   c.resizeError(),
 		Expansion:     c.expansion(),

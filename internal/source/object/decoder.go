@@ -8,10 +8,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/message"
@@ -23,6 +25,7 @@ type Decoder struct {
 	messages *message.Collector
 	count    int
 	assumed  snapshot.Kind
+	selector labels.Selector
 }
 
 // NewDecoder returns a decoder that writes to into, and hands events to messages.
@@ -82,8 +85,18 @@ func ItemKind(listKind snapshot.Kind) snapshot.Kind {
 
 // Parse is [Parse] with the kind that was assumed.
 func (d *Decoder) Parse(raw []byte, implied snapshot.Kind) (Parsed, error) {
-	return Parse(raw, cmp.Or(implied, d.assumed))
+	object, err := Parse(raw, cmp.Or(implied, d.assumed))
+	if d.selector != nil && slices.Contains(selectable, object.kind) {
+		object.selected = d.selector.Matches(labelsOf(raw))
+	}
+	return object, err
 }
+
+// selectable are the kinds that a selector finds.
+var selectable = []snapshot.Kind{snapshot.KindPod, snapshot.KindPVC, snapshot.KindPV}
+
+// Select has the pods, PVCs and PVs with these labels noted in [snapshot.Input]. A nil selector notes none.
+func (d *Decoder) Select(selector labels.Selector) { d.selector = selector }
 
 // Object adds one object. The items of a typed list do not state their kind,
 // so the caller passes it as implied. An empty source stands for the object's own name.
@@ -105,6 +118,9 @@ func (d *Decoder) Add(object Parsed, source string) {
 		d.into.Input.Events++
 	}
 	meta := object.wire.metadata().convert(object.kind, source)
+	if object.selected {
+		d.into.Input.Selected = append(d.into.Input.Selected, meta.Ref)
+	}
 	d.into.AdvanceClock(meta.Created)
 	if object.placement != nil {
 		object.placement.addTo(d, &meta)
@@ -119,6 +135,7 @@ type Parsed struct {
 	wire wire
 	// placement is set only by [ParseForDrain].
 	placement *placement
+	selected  bool
 }
 
 // Parse decodes one object. It touches no snapshot, so it may run concurrently.

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
@@ -95,6 +98,21 @@ func (h *header) convert(kind snapshot.Kind, source string) snapshot.Meta {
 		}
 	}
 	return meta
+}
+
+// labelsOf returns all of an object's labels, which no fact keeps.
+func labelsOf(raw []byte) labels.Set {
+	var object struct {
+		Metadata struct {
+			Labels map[string]looseString `json:"labels"`
+		} `json:"metadata"`
+	}
+	_ = json.Unmarshal(raw, &object, lenient) // the header of the same bytes has been decoded
+	set := labels.Set{}
+	for key, value := range object.Metadata.Labels {
+		set[key] = string(value)
+	}
+	return set
 }
 
 // looseString also takes a number, which is what YAML makes of "2" once its quotes are lost.

@@ -62,5 +62,7 @@ func (v *volumeStats) addTo(d *Decoder, meta snapshot.Meta) {
 	if v.Stats.InodesUsed > 0 {
 		space.Inodes, space.FreeInodes = v.Stats.Inodes, v.Stats.InodesFree
 	}
-	d.into.Stats.Put(&snapshot.VolumeStats{Meta: meta, Space: space, Node: v.Node, At: v.Stats.Time})
+	d.into.Stats.Put(&snapshot.VolumeStats{
+		Meta: meta, Space: space, UsedBytes: v.Stats.Used, Node: v.Node, At: v.Stats.Time,
+	})
 }

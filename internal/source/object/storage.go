@@ -113,6 +113,7 @@ type volume struct {
 		} `json:"claimRef"`
 		Capacity   ofStorage `json:"capacity"`
 		VolumeMode string    `json:"volumeMode"`
+		Class      string    `json:"storageClassName"`
 		volumeSource
 	} `json:"spec"`
 	Status struct {
@@ -136,6 +137,7 @@ func (v *volume) addTo(d *Decoder, meta snapshot.Meta) {
 		PVC:        snapshot.Ref{Kind: snapshot.KindPVC, Namespace: v.Spec.ClaimRef.Namespace, Name: v.Spec.ClaimRef.Name},
 		PVCUID:     v.Spec.ClaimRef.UID,
 		Size:       string(v.Spec.Capacity.Storage),
+		Class:      v.Spec.Class,
 		Block:      v.Spec.VolumeMode == "Block",
 		Managers:   v.managers(),
 		Rescue:     snapshot.ParseRescue(v.Metadata.Annotations.Rescue),

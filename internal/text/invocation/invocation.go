@@ -48,7 +48,7 @@ func OnNode(args ...string) string { return "sudo " + Program{}.Command(args...)
 // mention matches unmoor before a command that a workstation can run. Its group is the word before, if that settles
 // the name.
 var mention = regexp.MustCompile("(?:^|[\\s\"'`(])(sudo |kubectl )?unmoor " +
-	`(?:explain|doctor|bundle|fix|rescue|lint|post-render|causes|completion|version|scan --script|device --root)\b`)
+	`(?:explain|doctor|volumes|bundle|fix|rescue|lint|post-render|causes|completion|version|scan --script|device --root)\b`)
 
 // Helm 3 takes the name of an executable.
 const helm3 = " --post-renderer-args post-render"

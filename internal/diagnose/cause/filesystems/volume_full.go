@@ -2,6 +2,7 @@ package filesystems
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
@@ -51,7 +52,8 @@ func hasNoRoom(s *check.Pass, m *snapshot.Mount) check.Result {
 // measuredFull goes by the kubelet's statistics, which may be two minutes old.
 func measuredFull(s *check.Pass, pvc *snapshot.PVC) check.Result {
 	stats, chain := s.Stats.Get(pvc.Namespace, pvc.Name), trace.ChainOfPVC(s, pvc)
-	if stats == nil {
+	writes := func(pod *snapshot.Pod) bool { return !pod.OnlyReads(pvc) }
+	if stats == nil || len(chain.Users) > 0 && !slices.ContainsFunc(chain.Users, writes) {
 		return check.Result{}
 	}
 	space := stats.Space
