@@ -33,6 +33,7 @@ archives:
       - {src: docs/*.md, info: *document}
       - {src: docs/development/*.md, info: *document}
       - {src: docs/schemas/*.json, info: *document}
+      - {src: deploy/k9s/unmoor.yaml, info: *document}
       - {src: examples/*.txt, info: *document}
       - {src: examples/*.yaml, info: *document}
       - src: examples/fence/*.sh

@@ -92,6 +92,9 @@ func TestEachArchiveIsForItsPlatform(t *testing.T) {
 		if read(t, filepath.Join(dir, "LICENSE")) != read(t, checkout(t, "LICENSE")) {
 			t.Errorf("%s lacks the licence", platform)
 		}
+		if plugin := "deploy/k9s/unmoor.yaml"; read(t, filepath.Join(dir, plugin)) != read(t, checkout(t, plugin)) {
+			t.Errorf("%s lacks the k9s plugin", platform)
+		}
 	}
 }
 
