@@ -42,6 +42,13 @@ fence:
   # Its CA certificates, in PEM. The image has none of its own.
   caBundle: ""
 
+admission:
+  # What the API server does about a workload that will deadlock on a PVC, or share one: Warn, Deny or Off.
+  # Warn needs rbac.create. Read docs/admission.md before you turn it off and on again.
+  action: Warn
+  # StorageClasses whose ReadWriteOnce volumes are node-local or network filesystems, if the provisioner does not show it.
+  ignoreStorageClasses: []
+
 rbac:
   # The roles, and the admission policies that narrow them.
   create: true

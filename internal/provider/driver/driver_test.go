@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -118,6 +119,22 @@ func BenchmarkLoad(b *testing.B) {
 	for b.Loop() {
 		if _, err := load(files); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestUncontendedAgreesWithTheProfiles(t *testing.T) {
+	pattern, names := regexp.MustCompile(Uncontended()),
+		[]string{"disks.example.test", "example.test/NFS", "topolvm.io"}
+	for _, p := range All() {
+		names = append(names, p.Names.All()...)
+		if p.Names.Prefixed {
+			names = append(names, "storage."+p.Names.Own[0])
+		}
+	}
+	for _, name := range names {
+		if p := Named(name); pattern.MatchString(name) != (p.Local() || !p.Attaches()) {
+			t.Errorf("the admission policy and lint would disagree about %s", name)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package driver
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
@@ -31,6 +32,21 @@ func (p *Profile) Attaches() bool {
 // Local reports whether the driver's volumes are on one node's own storage.
 func (p *Profile) Local() bool {
 	return p.Kind == NodeLocal || !p.Known() && soundsLocal().MatchString(p.Name)
+}
+
+// Uncontended returns a regular expression, for the admission policy. It matches the names of the drivers that are
+// local or do not attach, so that no pod waits for another node to give up their volumes.
+func Uncontended() string {
+	patterns := []string{soundsUnattached().String(), soundsLocal().String()}
+	sounds := regexp.MustCompile(strings.Join(patterns, "|"))
+	for _, p := range All() {
+		for _, name := range p.Names.All() {
+			if (p.Local() || !p.Attaches()) && !sounds.MatchString(name) {
+				patterns = append(patterns, "^"+regexp.QuoteMeta(name)+"$")
+			}
+		}
+	}
+	return strings.Join(patterns, "|")
 }
 
 // Diskless reports whether its volumes are known to put no block device on a node.
