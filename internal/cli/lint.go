@@ -26,6 +26,7 @@ type lintFlags struct {
 	outputFlag
 	cluster    clusterFlags
 	useCluster bool
+	live       bool
 	autofix    lint.Autofix
 	failOn     finding.Severity
 }
@@ -49,6 +50,9 @@ the rule in its annotation unmoor.io/ignore.
   unmoor lint web.yaml --cluster -n shop
   unmoor lint --fix deploy/`,
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if flags.live || flags.cluster.allNamespaces {
+				return a.lintLive(cmd, flags, paths)
+			}
 			if len(paths) == 0 && a.interactive() {
 				return errors.New("nothing to lint: name a file or directory, " +
 					"or pipe a chart in: helm template CHART | unmoor lint")
@@ -87,8 +91,9 @@ func (f *lintFlags) bind(cmd *cobra.Command) {
 	// This leaves out kubectl's own --cluster, whose name is taken, and what only doctor and fix have.
 	f.cluster.bind(pflag.NewFlagSet("", pflag.ContinueOnError))
 	flags.AddFlagSet(f.cluster.connection)
-	flags.Lookup("namespace").Usage = "the `NAMESPACE` of the objects that name none"
+	flags.Lookup("namespace").Usage = "the `NAMESPACE` of the objects that name none, or the one for --live"
 	f.cluster.completeConnection(cmd)
+	f.bindLive(cmd)
 
 	flags.BoolVar(&f.autofix.InPlace, "fix", false,
 		"fix each rollout deadlock in place; standard input goes to standard output")

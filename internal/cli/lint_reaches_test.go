@@ -13,7 +13,8 @@ import (
 // recreating returns a Deployment that has no deadlock of its own on PVC data. Its claimName is on line 8 of 9.
 func recreating(name, metadata, spec string) string {
 	return strings.NewReplacer("{name: web}", "{name: "+name+metadata+"}",
-		"  strategy: {type: RollingUpdate}\n", "  strategy: {type: Recreate}\n", "claimName: data}}]\n", "claimName: data}}]\n"+spec,
+		"  strategy: {type: RollingUpdate}\n", "  strategy: {type: Recreate}\n", "claimName: data}}]\n",
+		"claimName: data}}]\n"+spec,
 	).Replace(webOnData) + "---\n"
 }
 
@@ -61,15 +62,18 @@ func TestLintReportsAMistakeOnce(t *testing.T) {
 		"three on a PVC":       {a + b + c + dataClaim, []string{"shared-rwo-claim certain b:17 a:8 c:26"}},
 		"the first is ignored": {ignored("a") + b + c + dataClaim, []string{"shared-rwo-claim certain c:26 b:17"}},
 		"all but one are":      {ignored("a") + b + ignored("c") + dataClaim, nil},
-		"replicas and a rival": {recreating("a", "", "  replicas: 2\n") + b + dataClaim, []string{"shared-rwo-claim certain a:9 b:18"}},
-		"replicas alone":       {recreating("a", "", "  replicas: 2\n") + dataClaim, []string{"shared-rwo-claim certain"}},
-		"Jobs alone":           {jobs + dataClaim, []string{"shared-rwo-claim likely b:17 a:8"}},
-		"Jobs and a server":    {jobs + c + dataClaim, []string{"shared-rwo-claim certain b:17 a:8 c:26"}},
+		"replicas and a rival": {recreating("a", "", "  replicas: 2\n") + b + dataClaim,
+			[]string{"shared-rwo-claim certain a:9 b:18"}},
+		"replicas alone": {recreating("a", "", "  replicas: 2\n") + dataClaim,
+			[]string{"shared-rwo-claim certain"}},
+		"Jobs alone":        {jobs + dataClaim, []string{"shared-rwo-claim likely b:17 a:8"}},
+		"Jobs and a server": {jobs + c + dataClaim, []string{"shared-rwo-claim certain b:17 a:8 c:26"}},
 		"two PVCs": {
 			a + b + dataClaim + "---\n" + strings.ReplaceAll(c+recreating("d", "", "")+dataClaim, " data", " logs"),
 			[]string{"shared-rwo-claim certain b:17 a:8", "shared-rwo-claim certain d:39 c:30"},
 		},
-		"an alias": {twoOfOneSpec, []string{"rollout-deadlock certain", "rollout-deadlock certain", "fsgroup-on-large-volume likely web:8 api:8"}},
+		"an alias": {twoOfOneSpec, []string{"rollout-deadlock certain", "rollout-deadlock certain",
+			"fsgroup-on-large-volume likely web:8 api:8"}},
 	} {
 		if got := reaches(t, test.input); !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
@@ -79,7 +83,8 @@ func TestLintReportsAMistakeOnce(t *testing.T) {
 
 func TestLintShowsWhatAMistakeReaches(t *testing.T) {
 	input := recreating("a", "", "") + recreating("b", "", "") + recreating("c", "", "") + dataClaim
-	unmoor(t, input, "lint").wantLint(t, 1, "Deployment b and 2 other workloads all use PVC data", "stdin:26:51: Deployment c")
+	unmoor(t, input, "lint").wantLint(t, 1, "Deployment b and 2 other workloads all use PVC data",
+		"stdin:26:51: Deployment c")
 	unmoor(t, input, "lint", "-o", "github").wantLint(t, 1, "In stdin:26:51: Deployment c")
 	unmoor(t, input, "lint", "-o", "sarif").wantLint(t, 1, `"relatedLocations": [ { "id": 1,`,
 		`"startLine": 26, "startColumn": 51 } }, "message": { "text": "Deployment c" }`)
@@ -87,7 +92,8 @@ func TestLintShowsWhatAMistakeReaches(t *testing.T) {
 
 // An alias gives two workloads one strategy, on one line. Each of them needs the edit.
 func TestLintFixReachesEveryWorkload(t *testing.T) {
-	input := strings.Replace(twoOfOneSpec, "      template:", "      strategy: {type: RollingUpdate}\n      template:", 1)
+	input := strings.Replace(twoOfOneSpec, "      template:", "      strategy: {type: RollingUpdate}\n      template:",
+		1)
 	if got := reaches(t, input); len(got) != 2 || got[0] != "rollout-deadlock certain web:6 api:6" {
 		t.Fatalf("got %q", got)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/unmoor/unmoor/internal/lint/autofix"
+	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/text/safetext"
 )
@@ -16,7 +17,6 @@ const (
 	noRecreate    = "note: an Argo Rollout has no Recreate, so it gets maxSurge: 0 with either --strategy."
 	recreateTrade = "note: each upgrade now has a short outage. Server-side apply, which Helm 4 uses, rejects " +
 		"Recreate for a Deployment that exists already, until it has been patched once:"
-	recreatePatch = `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`
 )
 
 // noteOutcomes says what was done to each workload, and what that edit costs.
@@ -60,7 +60,7 @@ func patchCommand(deployment snapshot.Ref) string {
 	if deployment.Namespace != "" {
 		words = append(words, "-n", deployment.Namespace)
 	}
-	return safetext.Command(append(words, "--type", "merge", "-p", recreatePatch)...)
+	return safetext.Command(append(words, "--type", "merge", "-p", finding.RecreatePatch)...)
 }
 
 func (l *Linter) notef(format string, args ...any) {

@@ -35,6 +35,9 @@ func (p *Printer) Lint(l Lint) {
 			p.line()
 		}
 		p.located(f)
+		if f.First != nil {
+			p.advice("first", []finding.Advice{*f.First})
+		}
 		p.guidance(said.omit(f))
 	}
 	p.conclusion(l.Diagnosis, "")
@@ -139,6 +142,9 @@ func account(f finding.Finding) []string {
 	}
 	for _, place := range f.Reaches {
 		lines = append(lines, "In "+describePlace(place))
+	}
+	if f.First != nil {
+		lines = append(append(lines, f.First.Text), f.First.Commands...)
 	}
 	if f.Fix != "" {
 		lines = append(lines, "Fix: "+f.Fix)

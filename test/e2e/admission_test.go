@@ -164,8 +164,7 @@ func (w write) try(ctx context.Context, cluster *lab.Cluster) error {
 	return nil
 }
 
-func chartNarrowsItsAccounts(t *testing.T) {
-	cluster := privateCluster(t)
+func chartNarrowsItsAccounts(t *testing.T, cluster *lab.Cluster) {
 	kubectl(t, cluster, "create", "namespace", operatorNamespace)
 	kubectl(t, cluster, "apply", "-f", chartDir+"/crds")
 	kubectl(t, cluster, "wait", "--for=condition=Established", "-f", chartDir+"/crds")

@@ -51,7 +51,7 @@ func takeTurns(t *testing.T) {
 		{"diagnosis-of-reboot", inPrivateWard(rebootAndDriverLoss)},
 		{"diagnosis-of-shutdown", inPrivateWard(healthAndShutdown)},
 		{"lab-faults", labBreaksNodes},
-		{"admission", chartNarrowsItsAccounts},
+		{"admission", admissionPolicies},
 		{"lab-killed", labLeavesNothingAfterSIGKILL},
 		{"lab-failed-start", labLeavesNothingAfterFailedStart},
 	} {

@@ -28,11 +28,16 @@ func newHelm(t testing.TB, cluster *lab.Cluster, major int, namespace string) he
 // run returns the standard output of a command that must succeed.
 func (h helmUser) run(args ...string) string {
 	h.t.Helper()
+	return h.start(args...).exits(0).stdout.String()
+}
+
+func (h helmUser) start(args ...string) *process {
+	h.t.Helper()
 	p := &process{t: h.t, cmd: h.cluster.Helm(h.t.Context(), h.major, h.home, append([]string{"--namespace", h.namespace}, args...)...)}
 	p.cmd.Env = append(p.cmd.Env, "PATH="+filepath.Dir(unmoorBinary(h.t))+":"+os.Getenv("PATH"))
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	must(h.t, p.cmd.Start())
-	return p.exits(0).stdout.String()
+	return p
 }
 
 // postRenderer returns the flags that send a release through unmoor.

@@ -228,7 +228,8 @@ func (c *Match) places() []finding.Place {
 	if c.Location == nil {
 		return nil
 	}
-	return append([]finding.Place{{Object: c.Subject, Location: c.Location, SuggestedFix: c.SuggestedFix}}, c.Reaches...)
+	return append([]finding.Place{{Object: c.Subject, Location: c.Location, SuggestedFix: c.SuggestedFix}},
+		c.Reaches...)
 }
 
 func (t *findingGroup) count(times int) {

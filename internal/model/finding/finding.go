@@ -77,6 +77,8 @@ type Finding struct {
 	ManagedBy string `json:"managedBy,omitempty"`
 	// SuggestedFix is set if an edit of the manifest's strategy would end the trouble.
 	SuggestedFix *SuggestedFix `json:"-"`
+	// Patch is for any other finding of lint, if one change to the object at Location ends it.
+	Patch *Patch `json:"-"`
 	// MayClear says what would end the trouble with no repair, if anything: "the server returns".
 	MayClear string `json:"-"`
 	// OnHost is true if a check of a node's state found it.

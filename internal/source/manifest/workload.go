@@ -21,6 +21,9 @@ var workloadKinds = []snapshot.Kind{
 	snapshot.KindDeploymentConfig, snapshot.KindRollout,
 }
 
+// IsWorkload reports whether the kind is the pod, or makes pods.
+func IsWorkload(kind snapshot.Kind) bool { return slices.Contains(workloadKinds, kind) }
+
 // draft is a workload whose replica count an autoscaler may yet change.
 type draft struct {
 	*snapshot.Workload
@@ -32,7 +35,7 @@ type draft struct {
 func (r *reading) addWorkload(o Object) error {
 	// A dump of a cluster has the pods and revisions that the others have made.
 	if slices.ContainsFunc(items(o.Node, "metadata", "ownerReferences"), func(owner *yaml.Node) bool {
-		return slices.Contains(workloadKinds, snapshot.Kind(text(owner, "kind"))) && isTrue(owner, "controller")
+		return IsWorkload(snapshot.Kind(text(owner, "kind"))) && isTrue(owner, "controller")
 	}) {
 		return nil
 	}

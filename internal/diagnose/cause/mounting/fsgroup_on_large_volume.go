@@ -44,6 +44,7 @@ func walksALargeVolume(s *check.Pass, w *snapshot.Workload) check.Result {
 					Text:   fmt.Sprintf("PVC %s asks for %d GiB", pvc.Ref, pvc.Size>>30),
 				},
 			}
+			found.Patch = trace.PatchPods(w, trace.Add("/securityContext/fsGroupChangePolicy", "OnRootMismatch"))
 			return check.Found(found)
 		}
 	}

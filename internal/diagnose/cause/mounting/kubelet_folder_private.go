@@ -46,8 +46,18 @@ func pinsTheKubeletsMounts(_ *check.Pass, w *snapshot.Workload) check.Result {
 			found.Fields["container"], found.Fields["directory"], found.Confidence = by[i].Name, directory, finding.Likely
 			found.Summary = "in {object}, container {container} mounts {directory} without propagation, and will pin other pods' volumes"
 			found.Evidence = []finding.Evidence{{Source: m.At.String(), Text: fmt.Sprintf("volume %s is the host's %s, and has no mountPropagation", volume.Name, directory)}}
+			found.Patch = propagate(w, by[i], m)
 			result.Matches = append(result.Matches, found)
 		}
 	}
 	return result
+}
+
+func propagate(w *snapshot.Workload, c snapshot.Container, m snapshot.ContainerMount) *finding.Patch {
+	// Init containers come first, and have a list of their own in the pod.
+	before := slices.IndexFunc(w.Containers, func(other snapshot.Container) bool { return !other.Init })
+	at := slices.IndexFunc(w.Containers, func(other snapshot.Container) bool { return other.Name == c.Name })
+	mount := fmt.Sprintf("/containers/%d/volumeMounts/%d", at-before, slices.Index(c.Mounts, m))
+	return trace.PatchPods(w, trace.Test(mount+"/name", m.Volume),
+		trace.Add(mount+"/mountPropagation", "HostToContainer"))
 }

@@ -64,7 +64,7 @@ var limitsKey = map[snapshot.Kind]string{
 
 func stopFirst(w *snapshot.Workload) finding.Advice {
 	return finding.Advice{
-		Text:     "Let the old pods stop first, at the cost of a short outage in each upgrade. lint --fix makes this edit:",
+		Text:     "Let the old pods stop first, at the cost of a short outage in each upgrade:",
 		Manifest: "spec:\n  strategy:\n    " + limitsKey[w.Kind] + ":\n      maxSurge: 0\n      maxUnavailable: {replicas}",
 	}
 }

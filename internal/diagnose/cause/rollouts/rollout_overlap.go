@@ -30,5 +30,8 @@ func overlapInManifest(s *check.Pass, w *snapshot.Workload) check.Result {
 	found := aboutStrategy(w, volumes)
 	found.Summary, found.Confidence = "when {object} is upgraded, its old and new pod will both write to {storage}", finding.Likely
 	found.Fields["name"] = w.Name
+	if w.Kind == snapshot.KindDeployment {
+		found.Patch = finding.StrategyPatch(finding.RecreatePatch)
+	}
 	return check.Found(found)
 }

@@ -85,15 +85,34 @@ func sharedBy(s *check.Pass, all []sharer) check.Match {
 		reach(one.Workload, one.volume.Volume.At)
 		reach(one.rival, theirs.Volume.At)
 	}
-	if len(reached) > 2 {
-		found.Summary = fmt.Sprintf("{object} and %d other workloads all use {storage}, which only one {limit} can have",
-			len(reached)-1)
+	if len(reached) == 1 {
+		found.Patch = runOnePod(first.Workload)
+	} else if len(reached) > 2 {
+		found.Summary = fmt.Sprintf(
+			"{object} and %d other workloads all use {storage}, which only one {limit} can have", len(reached)-1)
 	}
 	// Those that each run to their end only hold one another up.
-	if !slices.ContainsFunc(all, func(one sharer) bool { return one.rival == nil || !ends(one.Workload) || !ends(one.rival) }) {
+	if !slices.ContainsFunc(all, func(one sharer) bool {
+		return one.rival == nil || !ends(one.Workload) ||
+			!ends(one.rival)
+	}) {
 		found.Confidence = finding.Likely
 	}
 	return found
+}
+
+// runOnePod is nil where the number of pods is not the workload's to set, or a smaller one may delete their own PVCs.
+func runOnePod(w *snapshot.Workload) *finding.Patch {
+	body := `{"spec":{"replicas":1}}`
+	switch {
+	case w.Autoscaled, w.Kind == snapshot.KindDaemonSet, w.Kind == snapshot.KindStatefulSet && len(w.OwnPVCs) > 0:
+		return nil
+	case w.Kind == snapshot.KindJob:
+		body = `{"spec":{"parallelism":1}}`
+	case w.Kind == snapshot.KindCronJob:
+		body = `{"spec":{"jobTemplate":{"spec":{"parallelism":1}}}}`
+	}
+	return &finding.Patch{Type: "merge", Body: body, Effect: "The patch leaves one pod, and stops the others."}
 }
 
 func ends(w *snapshot.Workload) bool {
