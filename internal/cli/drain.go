@@ -123,7 +123,7 @@ func (a *app) awaitDrain(ctx context.Context, s *session, timeout time.Duration)
 	objectsOnly.Nodes = nil
 	look := func(waiting context.Context) (report.Diagnosis, error) {
 		seen, err := a.lookAtDrain(waiting, objectsOnly.Examiner, s.scope)
-		if _, gone := errors.AsType[*cluster.NotFoundError](err); gone {
+		if cluster.IsGone(err) {
 			stop()
 		} else if err == nil && s.Nodes != nil && seen.Drain.Verdict != draining.Blocked {
 			return a.lookAtDrain(ctx, s.Examiner, s.scope)

@@ -38,6 +38,8 @@ func drainAndScan(t *testing.T) {
 type drainSite struct {
 	*site
 	volumes map[string]lab.Volume
+	// drivers are those that node-b really has.
+	drivers []storagev1.CSINodeDriver
 }
 
 const (
@@ -59,12 +61,12 @@ func appOn(kind, name, pvc, spec string) string {
 }
 
 func drainsAreForeseen(t *testing.T, cluster *lab.Cluster) {
-	s := &drainSite{newSite(t, cluster, class{}), map[string]lab.Volume{}}
-	s.populate()
-	s.foresee()
-	s.drainAnyway()
-	s.remedy()
-	s.upgradeByTheManual()
+	s := &drainSite{site: newSite(t, cluster, class{}), volumes: map[string]lab.Volume{}}
+	for i, phase := range []func(){s.populate, s.foresee, s.drainAnyway, s.remedy, s.upgradeByTheManual} {
+		began := time.Now()
+		phase()
+		t.Logf("phase %d took %v", i+1, time.Since(began).Round(time.Second))
+	}
 	s.kubectl("delete", "deployments,daemonsets", "--all")
 	s.await("the pods and VolumeAttachments to go", func() bool { return s.kubectl("get", "pods,volumeattachments", "-o", "name") == "" })
 }
@@ -91,6 +93,8 @@ func (s *drainSite) populate() {
 		appOn("DaemonSet", "backup", "shared", onlyOnNodeA),
 		`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: guarded},
   spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}}`,
+		`{apiVersion: v1, kind: Pod, metadata: {name: unready, labels: {app: guarded}},
+  spec: {schedulerName: none, containers: [{name: c, image: none}]}}`,
 	}
 	for volume := range made {
 		switch s.volumes[volume.Claim] = volume; volume.Claim {
@@ -105,21 +109,27 @@ func (s *drainSite) populate() {
 	s.kubectl("patch", "pv", s.volumes["local"].Name, "-p", `{"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms":
   [{"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "NotIn", "values": ["`+lab.NodeB+`"]}]}]}}}}`)
 	s.create(objects...)
-	s.await("every pod to run", func() bool {
-		return strings.Count(s.kubectl("get", "pods"), "1/1") == len(options)+2 &&
-			s.kubectl("get", "pdb", "guarded", "-o", "jsonpath={.status.currentHealthy}") == "1"
-	})
-	s.run(1, "doctor", "node/"+lab.NodeA, "--before-drain").says("node-b: cordoned", "kubectl uncordon node-b")
+	s.await("every pod to run", func() bool { return s.countPods(corev1.PodRunning) == len(options)+2 })
+	s.awaitBudget("1 of 2")
+	s.run(1, "doctor", "node/"+lab.NodeA, "--before-drain").says("node-b: cordoned", "to be evicted for now")
 	s.kubectl("uncordon", lab.NodeB)
+	s.remove("pod/unready")
+	s.awaitBudget("1 of 1")
 }
 
-// editDrivers makes the CSINode again, since its drivers cannot be changed.
-func (s *drainSite) editDrivers(edit func([]storagev1.CSINodeDriver) []storagev1.CSINodeDriver) {
+func (s *drainSite) awaitBudget(ready string) {
+	s.await("the budget to count "+ready, func() bool {
+		return s.kubectl("get", "pdb", "guarded", "-o", "jsonpath={.status.currentHealthy} of {.status.expectedPods}") == ready
+	})
+}
+
+// setDrivers makes the CSINode of node-b again, since its drivers cannot be changed.
+func (s *drainSite) setDrivers(drivers []storagev1.CSINodeDriver) {
 	ctx, csiNodes := s.t.Context(), s.cluster.Client.StorageV1().CSINodes()
 	node, err := csiNodes.Get(ctx, lab.NodeB, metav1.GetOptions{})
 	must(s.t, err)
 	must(s.t, csiNodes.Delete(ctx, lab.NodeB, metav1.DeleteOptions{}))
-	node.ResourceVersion, node.Spec.Drivers = "", edit(node.Spec.Drivers)
+	node.ResourceVersion, node.Spec.Drivers = "", drivers
 	_, err = csiNodes.Create(ctx, node, metav1.CreateOptions{})
 	must(s.t, err)
 }
@@ -140,14 +150,19 @@ func (s *drainSite) check(code int, node string, flags ...string) (found []strin
 
 func (s *drainSite) foresee() {
 	s.kubectl("taint", "node", lab.NodeB, drainTaint+":NoSchedule")
-	s.editDrivers(func(drivers []storagev1.CSINodeDriver) []storagev1.CSINodeDriver {
-		for i := range drivers {
-			if drivers[i].Name == lab.AzureDriver {
-				drivers[i].Allocatable = &storagev1.VolumeNodeResources{Count: new(int32(1))}
-			}
+	csiNode, err := s.cluster.Client.StorageV1().CSINodes().Get(s.t.Context(), lab.NodeB, metav1.GetOptions{})
+	must(s.t, err)
+	s.drivers = csiNode.Spec.Drivers
+	var fewer []storagev1.CSINodeDriver
+	for _, driver := range s.drivers {
+		if driver.Name == lab.AzureDriver {
+			driver.Allocatable = &storagev1.VolumeNodeResources{Count: new(int32(1))}
 		}
-		return slices.DeleteFunc(drivers, func(d storagev1.CSINodeDriver) bool { return d.Name == lab.EBSDriver })
-	})
+		if driver.Name != lab.EBSDriver {
+			fewer = append(fewer, driver)
+		}
+	}
+	s.setDrivers(fewer)
 	s.remove("pvc/deleted", "pv/"+s.volumes["pv-deleted"].Name)
 	node := s.cluster.Node(lab.NodeA)
 	must(s.t, node.StopFUSE(s.t.Context(), s.volumes["hung"]))
@@ -167,12 +182,20 @@ func (s *drainSite) foresee() {
 	}
 }
 
+func (s *drainSite) pods(selector metav1.ListOptions) []corev1.Pod {
+	pods, err := s.cluster.Client.CoreV1().Pods(s.namespace).List(s.t.Context(), selector)
+	must(s.t, err)
+	return pods.Items
+}
+
+func (s *drainSite) countPods(phase corev1.PodPhase) int {
+	return len(s.pods(metav1.ListOptions{FieldSelector: "status.phase=" + string(phase)}))
+}
+
 // podsOf returns the node and phase of each of an app's pods, such as "node-a Running".
 func (s *drainSite) podsOf(app string) string {
-	pods, err := s.cluster.Client.CoreV1().Pods(s.namespace).List(s.t.Context(), metav1.ListOptions{LabelSelector: "app=" + app})
-	must(s.t, err)
 	var states []string
-	for _, pod := range pods.Items {
+	for _, pod := range s.pods(metav1.ListOptions{LabelSelector: "app=" + app}) {
 		state := pod.Spec.NodeName + " " + string(pod.Status.Phase)
 		if pod.DeletionTimestamp != nil {
 			state = pod.Spec.NodeName + " Terminating"
@@ -221,10 +244,11 @@ func (s *drainSite) drainAnyway() {
 		return nil
 	}))
 	// The volume of the DaemonSet is not among them.
-	found, _ := s.check(1, lab.NodeA, "--after-drain", "--timeout", "0")
+	found, document := s.check(1, lab.NodeA, "--after-drain", "--timeout", "0", "--carrier-image", lab.ImageV1)
 	if diff := cmp.Diff([]string{"drain-unfinished guarded", "drain-unfinished hung"}, found); diff != "" {
-		s.t.Errorf("findings (-want +got):\n%s", diff)
+		s.t.Fatalf("findings (-want +got):\n%s", diff)
 	}
+	wantWords(s.t, document.Findings[0], "status.volumesInUse lists", "globalmount (ext4")
 }
 
 // remedy leaves node-a empty and open, and node-b with a healthy app, and a DaemonSet that has a volume.
@@ -232,8 +256,9 @@ func (s *drainSite) remedy() {
 	must(s.t, s.cluster.Node(lab.NodeA).ResumeFUSE(s.t.Context(), s.volumes["hung"]))
 	s.kubectl("delete", "deployments,daemonsets", "-l", "app notin (healthy, logs)")
 	s.kubectl("taint", "node", lab.NodeB, drainTaint+"-")
-	s.await("the other pods to go", func() bool { return len(strings.Fields(s.kubectl("get", "pods", "-o", "name"))) == 2 })
-	// It has nowhere to go yet.
+	s.await("the other pods to go", func() bool { return len(s.pods(metav1.ListOptions{})) == 2 })
+	s.setDrivers(s.drivers)
+	// The app has nowhere to go yet.
 	s.startScript().exits(1).says("node-a: cordoned")
 	if s.kubectl("get", "node", lab.NodeB, "-o", "jsonpath={.spec.unschedulable}") != "" {
 		s.t.Fatal("the script went on to the drain")

@@ -51,9 +51,10 @@ func (r *reading) addDestinations(ctx context.Context, chain map[snapshot.Ref]bo
 func (r *reading) limitsUnattached(chain map[snapshot.Ref]bool) bool {
 	view, unattached := r.index(), map[string]bool{}
 	for _, pv := range view.PVs.All() {
-		if chain[pv.Ref] && len(view.AttachmentsOf(pv.Name)) == 0 {
-			unattached[pv.Driver] = true
-		}
+		unattached[pv.Driver] = unattached[pv.Driver] || chain[pv.Ref]
+	}
+	for _, a := range view.Attachments.All() {
+		delete(unattached, a.Driver)
 	}
 	return slices.ContainsFunc(view.CSINodes.All(), func(node *snapshot.CSINode) bool {
 		return slices.ContainsFunc(node.Drivers, func(d snapshot.NodeDriver) bool {

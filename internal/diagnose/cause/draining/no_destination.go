@@ -20,19 +20,33 @@ var noDestination = &check.Cause{
 		if !s.Listed[snapshot.KindNode] {
 			return result
 		}
-		var placeable []*move
+		var placeable, stranded []*move
 		for _, m := range movesOf(s) {
 			if m.survey(s); len(m.open) == 0 {
-				result.Matches = append(result.Matches, m.stranded(s))
+				stranded = append(stranded, m)
 			} else {
 				placeable = append(placeable, m)
 			}
 		}
-		for _, m := range withoutSlots(s, placeable) {
-			result.Matches = append(result.Matches, m.stranded(s))
-		}
+		result.Matches = append(result.Matches, describeAll(s, append(stranded, withoutSlots(s, placeable)...))...)
 		return result
 	},
+}
+
+// describeAll has the moves that meet the same obstacles joined, since one remedy serves them all.
+func describeAll(s *check.Pass, stranded []*move) (matches []check.Match) {
+	pods := map[string]int{}
+	for _, m := range stranded {
+		found := m.describe(s)
+		found.Key = fmt.Sprint(found.Evidence)
+		matches, pods[found.Key] = append(matches, found), pods[found.Key]+len(m.pods)
+	}
+	for i := range matches {
+		if more := pods[matches[i].Key] - 1; more > 0 {
+			matches[i].Summary += fmt.Sprintf(" (and %d more)", more)
+		}
+	}
+	return matches
 }
 
 // A move is pods that have to go to one node, because they share a ReadWriteOnce volume. Most are one pod.
@@ -79,10 +93,10 @@ func (m *move) survey(s *check.Pass) {
 	}
 }
 
-// stranded lists the obstacles with that of the nodes which came closest first.
-func (m *move) stranded(s *check.Pass) check.Match {
+// describe lists the obstacles with that of the nodes which came closest first.
+func (m *move) describe(s *check.Pass) check.Match {
 	pod := m.pods[0]
-	found := check.Match{About: snapshot.About{Pod: pod.Ref, Node: pod.Node}, Key: pod.String()}
+	found := check.Match{About: snapshot.About{Pod: pod.Ref, Node: pod.Node}}
 	found.Summary = "no other node can take {pod} and its volumes"
 	found.Subject, found.Confidence = pod.Ref, finding.Certain
 	if len(m.open) > 0 {

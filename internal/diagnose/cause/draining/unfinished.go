@@ -24,7 +24,11 @@ var unfinished = &check.Cause{
 			h.addNodeStatus()
 			h.addMounts()
 		}
-		return check.Result{Matches: h.matches}
+		result := check.Result{Matches: h.matches}
+		if node := s.Nodes.Get("", drain.Node); node != nil && !node.Unschedulable && len(node.Placement.Taints) == 0 {
+			result.Unseen = []string{"whether a pod with a volume is about to arrive: the node is not cordoned"}
+		}
+		return result
 	},
 }
 
@@ -115,12 +119,10 @@ func (h *holdings) add(volume string, link finding.Link, summary string, evidenc
 	return &h.matches[len(h.matches)-1]
 }
 
+// addPods includes those that have finished: a pod whose unmount hangs stays Terminating in the phase Failed.
 func (h *holdings) addPods() {
 	for _, pod := range leaving(h.s) {
 		for _, volume := range pod.Volumes {
-			if pod.Finished() {
-				break
-			}
 			name := cmp.Or(volume.PVC, volume.Name)
 			if pvc := h.s.PVCs.Get(pod.Namespace, volume.PVC); pvc != nil {
 				name = cmp.Or(pvc.PV, name)
