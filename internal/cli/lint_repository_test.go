@@ -143,13 +143,15 @@ func TestLintStillNamesABrokenManifest(t *testing.T) {
 	for name, broken := range map[string]string{
 		"app.yaml": webOnData + " x: [\n", "app.json": `{"kind": "Pod", "metadata": {,}}`, "two.yaml": webOnData + dataClaim,
 	} {
-		for _, kustomization := range []string{"", "resources: [" + name + "]"} {
+		for _, kustomization := range []string{"", "resources: [" + name + "]", "patches: [{path: " + name + "}]"} {
 			inDirectoryOf(t, map[string]string{name: broken, "kustomization.yaml": kustomization})
 			unmoor(t, "", "lint", ".").wantCannotRun(t, name+":")
 		}
 	}
-	inDirectoryOf(t, map[string]string{"ci.yaml": "a: 1\n b: 2\n"})
-	unmoor(t, "", "lint", ".", "ci.yaml").wantCannotRun(t, "ci.yaml:2:3: not valid YAML")
+	for _, name := range []string{"ci.yaml", "kustomization.yaml"} {
+		inDirectoryOf(t, map[string]string{name: "a: 1\n b: 2\n"})
+		unmoor(t, "", "lint", ".", name).wantCannotRun(t, name+":2:3: not valid YAML")
+	}
 }
 
 func TestLintReadsNothingOutsideTheRepository(t *testing.T) {

@@ -18,7 +18,6 @@ import (
 	"github.com/unmoor/unmoor/internal/source/render"
 	"github.com/unmoor/unmoor/internal/sys/interrupt"
 	"github.com/unmoor/unmoor/internal/text/invocation"
-	"github.com/unmoor/unmoor/internal/text/safetext"
 )
 
 // Linter is one run of lint or of post-render.
@@ -100,7 +99,7 @@ func (l *Linter) lint(ctx context.Context, files []*manifest.File) (check.Diagno
 		all.add(one, borrowed)
 	}
 	for _, what := range deployed.Unseen {
-		all.miss(safetext.Redact(what))
+		all.miss(what)
 	}
 	diagnosis := all.Diagnosis
 	diagnosis.Checked.Files, l.others = len(files)+len(deployed.Others), deployed.Others

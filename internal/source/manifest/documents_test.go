@@ -128,6 +128,7 @@ var unreadable = []struct{ name, input, want string }{
 	{"a template's value", podA + "spec:\n  replicas: {{ .Values.replicas }}\n", "f:4:13: " + pipeItIn},
 	{"a template's name", "kind: Pod\nmetadata:\n  name: web-{{ .Release.Name }}\n", "f:3:9: " + pipeItIn},
 	{"a template's include", podA + "labels:\n  {{- include \"l\" . | nindent 2 }}\n", "f:4:3: " + pipeItIn},
+	{"a loop of Jinja", podA + "a:\n  {% for b in c %}\n  - d\n", "f:4:3: " + pipeItIn},
 	{"a template's variable", "{{ $name := .Release.Name }}\n" + podA, "f:1:1: " + pipeItIn},
 	{"a broken chart that quotes a template", "# Source: a.yaml\n" + podA + "a: |\n  {{ range .Alerts }}\nb: [\n", "not valid YAML"},
 }

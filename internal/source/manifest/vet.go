@@ -48,6 +48,8 @@ func (f *File) apparentKinds() (kinds []snapshot.Kind) {
 var templateAction = regexp.MustCompile(`(?m)^[ \t]*(?:- )?(?:[\w./-]+:[ \t]+[\w./:-]*)?(\{\{(?:-|[ \t]*(?:\.Values|\.Release|\.Chart|\$\.|\$\w+ :=|/\*|` +
 	`(?:include|template|if|with|range|define|end|toYaml|tpl|default|required)\b)))`)
 
+var otherAction = regexp.MustCompile(`\{\{.*\}\}|\{%.*%\}|\{#.*#\}|<%.*%>|%\{.*\}`)
+
 func (f *File) broken(text []byte, err error) error {
 	load, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
@@ -60,6 +62,13 @@ func (f *File) broken(text []byte, err error) error {
 	line, column := load.Mark.Line, load.Mark.Column
 	if line == 0 {
 		line, column = position(text, min(load.Mark.Index, len(text)))
+	}
+	// Jinja and others have actions of their own, which count where the parser stops.
+	if lines := bytes.SplitN(text, []byte("\n"), line+1); line <= len(lines) && !sourceComment.Match(text) {
+		if at := otherAction.FindIndex(lines[line-1]); at != nil {
+			_, column = position(lines[line-1], at[0])
+			return f.unrendered(line, column)
+		}
 	}
 	if slip := slipOn(text, line); slip != "" {
 		return f.errorAt(line, column, "not valid YAML: %s", slip)

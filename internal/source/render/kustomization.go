@@ -14,6 +14,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
+	"github.com/unmoor/unmoor/internal/text/safetext"
 )
 
 // A kustomization is the file of that name, with its deprecated fields in their new forms.
@@ -152,7 +153,7 @@ func (b *build) offline(k *kustomization) error {
 	}
 	k.Resources = slices.DeleteFunc(k.Resources, func(entry string) bool {
 		if remote.MatchString(entry) {
-			b.omit("%s in %s, which is remote", entry, file)
+			b.omit("%s in %s, which is remote", safetext.Redact(entry), file)
 		}
 		return remote.MatchString(entry)
 	})

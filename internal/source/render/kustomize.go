@@ -66,7 +66,7 @@ func (t *tree) kustomize(r recipe) []Object {
 		objects, err = b.run()
 	}
 	if err != nil {
-		t.miss("%s, which cannot be built: %s", r.subject, t.reason(cmp.Or(b.failure, err)))
+		t.miss("%s, which cannot be built: %v", r.subject, t.shorten(cmp.Or(b.failure, err)))
 		t.giveUp(r.dir, r.via)
 		return nil
 	}
@@ -99,12 +99,12 @@ var (
 	anyMark = regexp.MustCompile(` ?` + regexp.QuoteMeta(markPrefix) + `\d+:`)
 )
 
-func (t *tree) reason(err error) string {
+func (t *tree) shorten(err error) error {
 	reason := anyMark.ReplaceAllString(wayDown.ReplaceAllString(err.Error(), "in $1"), "")
-	if t.here == "" {
-		return reason
+	if t.here != "" {
+		reason = strings.ReplaceAll(reason, t.here+string(filepath.Separator), "")
 	}
-	return strings.ReplaceAll(reason, t.here+string(filepath.Separator), "")
+	return errors.New(reason)
 }
 
 // omit records what the build goes without.
@@ -115,10 +115,18 @@ func (b *build) omit(format string, args ...any) {
 
 // giveUp leaves a kustomization's resources to be linted without it. Its patches mean nothing by themselves.
 func (t *tree) giveUp(dir, via string) {
-	t.used[manifest.Identity(kustomizationFile(dir))] = true
+	own := []string{kustomizationFile(dir)}
 	if k, err := t.kustomizationIn(dir); err == nil {
 		for _, patch := range slices.Concat(k.Patches, k.late) {
-			t.used[k.path(patch.Path)] = true
+			own = append(own, k.path(patch.Path))
+		}
+	}
+	for _, path := range own {
+		// One that is not YAML is left too, and gets the error that any such file does.
+		if f, err := t.open(path); err == nil {
+			if _, err := documentsOf(f); err == nil {
+				t.used[manifest.Identity(path)] = true
+			}
 		}
 	}
 	for paths := t.includesOf(dir); len(paths) > 0; paths = paths[1:] {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
+	"github.com/unmoor/unmoor/internal/text/safetext"
 )
 
 // Result is what a set of files would deploy.
@@ -183,8 +184,13 @@ func (t *tree) size() int {
 	return len(t.used) + 1
 }
 
-// miss records what could not be seen.
+// miss records what could not be seen. An error among the arguments may quote a value or a URL, and is redacted.
 func (t *tree) miss(format string, args ...any) {
+	for i, arg := range args {
+		if err, isError := arg.(error); isError {
+			args[i] = safetext.Redact(err.Error())
+		}
+	}
 	t.unseen = append(t.unseen, oneLine(fmt.Sprintf(format, args...)))
 }
 
