@@ -56,7 +56,7 @@ metadata: {name: {{ .Release.Name }}-{{ .Chart.Name }}}
 spec:
   accessModes: [{{ .Values.mode }}]
 ---
-apiVersion: apps/v1
+{{- "" }}apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ .Release.Name }}-{{ .Chart.Name }}

@@ -76,7 +76,7 @@ func TestDocumentedCommands(t *testing.T) {
 			}
 		}
 	}
-	for _, line := range []string{"doctor -n shop", "rm /var/lib/kubelet", "scan --script", "lint -o github"} {
+	for _, line := range []string{"doctor -n shop", "rm /var/lib/kubelet", "scan --script", "lint . -o github"} {
 		if !checked[line] {
 			t.Errorf("unmoor %s is in the manual, and was not found", line)
 		}

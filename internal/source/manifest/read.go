@@ -54,7 +54,7 @@ func (r *reading) excuses(f *File, err error, amongMany bool) bool {
 	case !errors.Is(err, errUnrendered):
 		return kinds == nil
 	case slices.ContainsFunc(kinds, isExamined):
-		r.into.AddUnseen(fmt.Sprintf("%s, which is %v and is in no chart", f.Name, errUnrendered))
+		r.into.AddUnseen(fmt.Sprintf("%s, which is %v", f.Name, errUnrendered))
 	}
 	return true
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -31,6 +32,9 @@ const (
 	// renderTime is far more than the largest charts take.
 	renderTime = time.Minute
 )
+
+// separator is what Helm splits documents at. Charts rely on it to undo a {{- that has joined two lines.
+var separator = regexp.MustCompile(`(?m)^---\s*`)
 
 // values are a chart's, as Helm keeps them.
 type values = map[string]any
@@ -106,8 +110,7 @@ func (h *helmRun) run() (objects []Object, err error) {
 		if path.Base(name) == "NOTES.txt" || templates[name] == nil {
 			continue
 		}
-		// Helm trims each document, and charts rely on that.
-		f := &manifest.File{Name: name, Text: []byte(strings.TrimSpace(rendered[name]))}
+		f := &manifest.File{Name: name, Text: []byte(separator.ReplaceAllString(strings.TrimSpace(rendered[name]), "---\n"))}
 		if err := f.Objects(func(o manifest.Object) error {
 			objects = append(objects, h.trace(o, name, templates[name]))
 			return nil

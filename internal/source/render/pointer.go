@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
 )
+
+const kindHelmRelease = "HelmRelease"
 
 // A pointer is an object that tells Flux or Argo CD what to deploy.
 type pointer struct {
@@ -72,26 +75,51 @@ const maxPointers = 10_000
 // grow follows pointers until none is left. Releases come last, when all ConfigMaps with values are known.
 func (t *tree) grow(begin func(*tree)) {
 	for begin(t); len(t.queue) > 0 && t.ctx.Err() == nil; {
-		next := max(0, slices.IndexFunc(t.queue, func(p pointer) bool { return p.Kind != "HelmRelease" }))
+		next := max(0, slices.IndexFunc(t.queue, func(p pointer) bool { return p.Kind != kindHelmRelease }))
 		p := t.queue[next]
 		t.queue = slices.Delete(t.queue, next, next+1)
-		// Flux's own Kustomization deploys the directory that it is in, and Argo CD's may.
-		if key := p.subject() + text(p.Node, "spec", "path"); !t.followed[key] {
-			t.followed[key] = true
-			if len(t.followed) > maxPointers {
-				t.miss("%s and others, since one file leads to more than %d", p.subject(), maxPointers)
-				return
-			} else if err := p.follow(t, p); err != nil {
-				t.miss("%s: %v", p.subject(), err)
-			}
+		if len(t.followed) > maxPointers {
+			t.miss("%s and others, since one file leads to more than %d", p.subject(), maxPointers)
+			return
+		} else if err := t.followOnce(p); err != nil {
+			t.miss("%s: %v", p.subject(), err)
 		}
 	}
 }
 
-// deployFrom adds what a pointer leads to. That may hold the pointer's own unit, which must not count twice.
+// A visit is a pointer as it was built. One source may be built into several.
+type visit struct {
+	object string
+	// unit is set for a HelmRelease, which is deployed into each unit that has it.
+	unit *Unit
+}
+
+// followOnce ends a cycle: Flux's own Kustomization deploys the directory that it is in, and an Application may.
+func (t *tree) followOnce(p pointer) error {
+	spec, err := specOf[json.RawMessage](p)
+	if err != nil {
+		return err
+	}
+	v := visit{object: p.subject() + string(spec)}
+	if p.Kind == kindHelmRelease {
+		v.unit = p.unit
+	}
+	if t.followed[v] {
+		return nil
+	}
+	t.followed[v] = true
+	return p.follow(t, p)
+}
+
+// deployFrom adds what a pointer leads to. If that holds the pointer itself, what came with it must not count twice.
 func (t *tree) deployFrom(p pointer, unit *Unit, objects []Object) {
-	if p.unit != nil && slices.ContainsFunc(objects, func(o Object) bool { return o.At.String() == p.At.String() && o.Written != nil }) {
-		p.unit.Objects = nil
+	again := map[string]bool{}
+	for _, o := range objects {
+		again[o.At.String()] = o.Written != nil
+	}
+	if p.unit != nil && again[p.At.String()] {
+		p.unit.Objects = slices.DeleteFunc(p.unit.Objects, func(o Object) bool { return again[o.At.String()] })
+		t.queue = slices.DeleteFunc(t.queue, func(q pointer) bool { return q.unit == p.unit && again[q.At.String()] })
 	}
 	t.deploy(unit, objects)
 }

@@ -91,7 +91,7 @@ func Files(ctx context.Context, files []*manifest.File, namespace string) Result
 		trees := make([]*tree, len(outer))
 		for i, s := range outer {
 			trees[i] = &tree{repository: r.at(s.path), ctx: ctx, start: s.path, namespace: namespace,
-				used: map[string]bool{}, followed: map[string]bool{}, unbuilt: map[string]string{}}
+				used: map[string]bool{}, followed: map[visit]bool{}, unbuilt: map[string]string{}}
 			trees[i].grow(s.expand)
 		}
 		// A tree that leads to another's start has used all of its files, and more.
@@ -174,7 +174,7 @@ type tree struct {
 	configs []manifest.Object
 	// queue has the objects of Flux and Argo CD that have yet to be followed.
 	queue    []pointer
-	followed map[string]bool
+	followed map[visit]bool
 }
 
 func (t *tree) size() int {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/source/manifest"
@@ -14,7 +15,9 @@ type repository struct {
 	// root is the Git work tree. Without one it is empty, and nothing is out of bounds.
 	root string
 	// here is the working directory, or empty if the inputs have absolute names.
-	here   string
+	here string
+	// common is the nearest directory that holds all inputs.
+	common string
 	files  map[string]*manifest.File
 	inputs map[*manifest.File]string
 }
@@ -27,6 +30,9 @@ func newRepository(files []*manifest.File) *repository {
 			path = filepath.Join(manifest.Identity("."), manifest.Stdin)
 		}
 		r.files[path], r.inputs[f] = f, path
+		if i := slices.IndexFunc(above(path), func(dir string) bool { return r.common == "" || within(dir, r.common) }); i >= 0 {
+			r.common = above(path)[i]
+		}
 		if !filepath.IsAbs(f.Name) {
 			r.here = manifest.Identity(".")
 		}
@@ -118,9 +124,10 @@ func (t *tree) take(path string) (*manifest.File, error) {
 }
 
 // top returns the directory from which Flux and Argo CD count a path, if the path is there. Where Git does not say,
-// that is the nearest one above the start that has it. source is the name or the URL of the repository that is meant.
+// that is the nearest one that has it, from the start up to the inputs' own or the working directory. source is the
+// name or the URL of the repository that is meant.
 func (t *tree) top(source, path string) (string, bool) {
-	dirs := above(t.start)
+	dirs := slices.DeleteFunc(above(t.start), func(dir string) bool { return !within(t.common, dir) && !within(t.here, dir) })
 	if t.root != "" {
 		dirs = []string{t.root}
 	}
