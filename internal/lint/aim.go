@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/unmoor/unmoor/internal/model/finding"
-	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/source/manifest"
 	"github.com/unmoor/unmoor/internal/source/render"
 )
@@ -33,8 +32,7 @@ func aimFixes(findings []finding.Finding, deployed *render.Result) {
 		}
 	}
 	for source, alike := range fixes {
-		at := alike[0].At
-		obstacle := obstacleAt(at, uses[source], alike, deployed)
+		obstacle := obstacleAt(uses[source], alike, deployed)
 		several := slices.ContainsFunc(alike, func(fix *finding.SuggestedFix) bool { return fix.MaxUnavailable != "1" })
 		for _, fix := range alike {
 			fix.Obstacle = cmp.Or(ownPatch(fix, uses[source]), obstacle)
@@ -60,8 +58,9 @@ func ownPatch(fix *finding.SuggestedFix, uses []render.Object) string {
 	return ""
 }
 
-// obstacleAt says why the object at a place must not be edited, or nothing. uses are all that is built from it.
-func obstacleAt(at snapshot.Location, uses []render.Object, fixes []*finding.SuggestedFix, deployed *render.Result) string {
+// obstacleAt says why the object of some fixes must not be edited, or nothing. uses are all that is built from it.
+func obstacleAt(uses []render.Object, fixes []*finding.SuggestedFix, deployed *render.Result) string {
+	at := fixes[0].At
 	switch {
 	case at.Via != "" && uses == nil:
 		return inTheChart
@@ -72,7 +71,8 @@ func obstacleAt(at snapshot.Location, uses []render.Object, fixes []*finding.Sug
 		return fmt.Sprintf("%s is not in the input, and other overlays may use it. %s", at.File, asAPatch)
 	}
 	for _, o := range uses {
-		if _, patched := o.PatchedAt(manifest.Keys(strategy...)); patched || !o.AsWritten(strategy...) || !o.AsWritten("kind") {
+		_, patched := o.PatchedAt(manifest.Keys(strategy...))
+		if patched || !o.AsWritten(strategy...) || !o.AsWritten("kind") {
 			return fmt.Sprintf("%s changes its strategy, and may not suit an edit of %s. %s", o.At.Via, at.File, asAPatch)
 		}
 		if !slices.ContainsFunc(fixes, func(fix *finding.SuggestedFix) bool { return fix.At.Via == o.At.Via }) {

@@ -123,7 +123,9 @@ func (l *Linter) lint(ctx context.Context, files []*manifest.File) (check.Diagno
 }
 
 func (l *Linter) render(ctx context.Context, files []*manifest.File) (*render.Result, error) {
-	deployed, err := interrupt.Run(ctx, func() (render.Result, error) { return render.Files(ctx, files, l.Namespace), nil })
+	deployed, err := interrupt.Run(ctx, func() (render.Result, error) {
+		return render.Files(ctx, files, l.Namespace), nil
+	})
 	return &deployed, cmp.Or(err, ctx.Err())
 }
 

@@ -129,7 +129,8 @@ func substitute(objects []Object, variables map[string]string, complete bool) {
 		return written
 	}
 	for _, o := range objects {
-		if text(o.Node, "metadata", "annotations", key) == "disabled" || text(o.Node, "metadata", "labels", key) == "disabled" {
+		_, metadata := manifest.Find(o.Node, "metadata")
+		if text(metadata, "annotations", key) == "disabled" || text(metadata, "labels", key) == "disabled" {
 			continue
 		}
 		eachScalar(o.Node, func(n *yaml.Node) {

@@ -123,7 +123,8 @@ func (h *helmRun) run() (objects []Object, err error) {
 
 func (h *helmRun) render(c *chart.Chart) (map[string]string, error) {
 	options := common.ReleaseOptions{
-		Name: cmp.Or(h.release.name, c.Name()), Namespace: cmp.Or(h.release.namespace, "default"), Revision: 1, IsInstall: true,
+		Name: cmp.Or(h.release.name, c.Name()), Namespace: cmp.Or(h.release.namespace, "default"),
+		Revision: 1, IsInstall: true,
 	}
 	// Checking the values would fetch each $ref of their schema, and says nothing of volumes.
 	const skipSchema = true
@@ -138,7 +139,9 @@ func (h *helmRun) render(c *chart.Chart) (map[string]string, error) {
 	}}
 	ctx, cancel := context.WithTimeout(h.ctx, renderTime)
 	defer cancel()
-	rendered, err := interrupt.Run(ctx, func() (map[string]string, error) { return offline.RenderWithContext(ctx, c, all) })
+	rendered, err := interrupt.Run(ctx, func() (map[string]string, error) {
+		return offline.RenderWithContext(ctx, c, all)
+	})
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("its templates did not finish in %s", renderTime)
 	} else if err != nil {

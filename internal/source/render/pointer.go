@@ -62,7 +62,8 @@ func (p pointer) via() string {
 // notice keeps an object if it bears on what else is deployed.
 func (t *tree) notice(unit *Unit, o manifest.Object) {
 	if follow := followerOf(o); follow != nil {
-		ref := snapshot.Ref{Kind: o.Kind, Namespace: text(o.Node, "metadata", "namespace"), Name: text(o.Node, "metadata", "name")}
+		_, metadata := manifest.Find(o.Node, "metadata")
+		ref := snapshot.Ref{Kind: o.Kind, Namespace: text(metadata, "namespace"), Name: text(metadata, "name")}
 		t.queue = append(t.queue, pointer{o, ref, unit, follow})
 	} else if isConfig(o) {
 		t.configs = append(t.configs, o)

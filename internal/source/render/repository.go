@@ -30,8 +30,11 @@ func newRepository(files []*manifest.File) *repository {
 			path = filepath.Join(manifest.Identity("."), manifest.Stdin)
 		}
 		r.files[path], r.inputs[f] = f, path
-		if i := slices.IndexFunc(above(path), func(dir string) bool { return r.common == "" || within(dir, r.common) }); i >= 0 {
-			r.common = above(path)[i]
+		for _, dir := range above(path) {
+			if r.common == "" || within(dir, r.common) {
+				r.common = dir
+				break
+			}
 		}
 		if !filepath.IsAbs(f.Name) {
 			r.here = manifest.Identity(".")
@@ -127,7 +130,9 @@ func (t *tree) take(path string) (*manifest.File, error) {
 // that is the nearest one that has it, from the start up to the inputs' own or the working directory. source is the
 // name or the URL of the repository that is meant.
 func (t *tree) top(source, path string) (string, bool) {
-	dirs := slices.DeleteFunc(above(t.start), func(dir string) bool { return !within(t.common, dir) && !within(t.here, dir) })
+	dirs := slices.DeleteFunc(above(t.start), func(dir string) bool {
+		return !within(t.common, dir) && !within(t.here, dir)
+	})
 	if t.root != "" {
 		dirs = []string{t.root}
 	}
@@ -135,7 +140,8 @@ func (t *tree) top(source, path string) (string, bool) {
 	for _, dir := range dirs {
 		// Every repository has a top directory, so only its name says that this one is meant.
 		ours := name == filepath.Base(dir) || name == "flux-system" && dir == t.root
-		if target := filepath.Join(dir, path); exists(target) && within(dir, manifest.Identity(target)) && (target != dir || ours) {
+		target := filepath.Join(dir, path)
+		if exists(target) && within(dir, manifest.Identity(target)) && (target != dir || ours) {
 			return dir, true
 		}
 	}
