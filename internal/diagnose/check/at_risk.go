@@ -21,7 +21,7 @@ func (s *Pass) warningsOf(groups []*findingGroup) warnings {
 			continue
 		}
 		f := s.Complete(t.cause, t.Match)
-		warning := &finding.Advice{Commands: []string{f.Fix}, Text: fmt.Sprintf("PVC %s is Terminating, and its data "+
+		warning := &finding.Advice{Commands: []string{f.Fix}, Text: fmt.Sprintf("PVC %s was deleted, and its data "+
 			"may be deleted as soon as its pods are gone. If the data is needed, run this before anything else:",
 			f.Subject)}
 		for _, ref := range f.Involved() {

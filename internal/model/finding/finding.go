@@ -112,7 +112,7 @@ type Finding struct {
 	FixedIn string `json:"fixedIn,omitempty"`
 	// Harming is true if data is being damaged for as long as this lasts.
 	Harming bool `json:"harming,omitempty"`
-	// DataAtRisk is true of a Terminating PVC whose disk may be deleted with it.
+	// DataAtRisk is true of a deleted PVC whose disk may be deleted once its pods stop.
 	DataAtRisk bool `json:"dataAtRisk,omitempty"`
 	// First is what must come before the plan and the advice, which could otherwise lose data.
 	First *Advice `json:"first,omitempty"`

@@ -30,6 +30,31 @@ func markAtRisk(c *check.Match) {
 		"until the PV has the reclaim policy Retain. Each of those can delete the data for good."
 }
 
+// releasedInUse finds the pods that outlive their PVC because its finalizer was removed. Only they keep the disk.
+func releasedInUse(s *check.Pass, pv *snapshot.PV) (found check.Match, inUse bool) {
+	hasPVCs := s.Listed[snapshot.KindPVC] || s.PVCs.Len() > 0
+	if pv.Phase == "Bound" || pv.Retained() || !hasPVCs || s.PVCs.Get(pv.PVC.Namespace, pv.PVC.Name) != nil {
+		return found, false
+	}
+	found = trace.PVCMatch(&snapshot.PVC{Meta: snapshot.Meta{Ref: pv.PVC}, PV: pv.Name})
+	found.Evidence = []finding.Evidence{
+		trace.StateAt(pv.Source, pv.PhaseSince, "PV %s is %s, with the reclaim policy %s", pv.Name, pv.Phase, pv.Reclaim),
+	}
+	for _, pod := range s.UsersOfPVC(pv.PVC) {
+		if pod.Mounted && !pod.Finished() && !pod.Deleting() {
+			found.Related = append(found.Related, pod.Ref)
+			found.Evidence = append(found.Evidence,
+				trace.StateAt(pod.Source, pod.Since, "pod %s is %s, and names the PVC", pod.Name, pod.Status))
+		}
+	}
+	markAtRisk(&found)
+	found.Confidence, found.Summary = finding.Certain, "PVC {pvc} has gone while in use, and its disk is to be deleted"
+	found.Why = "A PVC goes before its pods only if its finalizer is removed. Kubernetes has already asked for the disk " +
+		"to be deleted, and most drivers put that off only while it is attached. unmoor rescue stops no pod for this."
+	found.Advice = []finding.Advice{{Text: "Only if the deletion was meant, and the data is not needed, delete the pods."}}
+	return found, len(found.Related) > 0
+}
+
 // atRiskInText accepts what refine does, and takes the data to be at risk unless the input shows that it is retained.
 func atRiskInText(refine func(*check.Pass, *check.Match) bool) func(*check.Pass, *check.Match) bool {
 	return func(s *check.Pass, c *check.Match) bool {

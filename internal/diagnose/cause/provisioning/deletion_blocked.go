@@ -189,6 +189,9 @@ func pvHeld(s *check.Pass, pv *snapshot.PV) check.Result {
 	if !pv.Deleting() && !unreclaimed || pv.Rescue != nil || s.Backup(pv.Name) != nil {
 		return check.Result{}
 	}
+	if found, inUse := releasedInUse(s, pv); inUse {
+		return check.Found(found)
+	}
 	chain := trace.ChainOfPV(s, pv.Name)
 	if chain.PVC != nil && chain.PVC.Deleting() {
 		return check.Result{} // the PVC comes first
