@@ -74,8 +74,12 @@ func (s ScaleDown) saveReplicas(ctx context.Context, e *Env, replicas int) error
 		return err
 	}
 	state := snapshot.ParseRescue(backup.Annotations[snapshot.RescueAnnotation])
-	others := slices.DeleteFunc(state.Workloads, func(w snapshot.RescuedWorkload) bool { return w.Ref == s.Deployment.Ref })
-	state.Workloads = append(others, snapshot.RescuedWorkload{Ref: s.Deployment.Ref, Replicas: replicas})
+	scaled := snapshot.RescuedWorkload{Ref: s.Deployment.Ref, Replicas: replicas}
+	if slices.Contains(state.Workloads, scaled) {
+		return nil
+	}
+	others := slices.DeleteFunc(state.Workloads, func(w snapshot.RescuedWorkload) bool { return w.Ref == scaled.Ref })
+	state.Workloads = append(others, scaled)
 	if err := annotate(backup, snapshot.RescueAnnotation, state); err != nil {
 		return err
 	}
