@@ -12,7 +12,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 )
 
 // rescueTarget is how many times the downtime by hand a rescue may cost.
@@ -83,26 +86,24 @@ func timeRescue(s *site, workload string, repair func(*site, disk, string)) (too
 	// A pod starts just after a report, so without this every sample would meet the same phase.
 	time.Sleep(rand.N(statusPeriod))
 
-	changes, err := s.cluster.Client.CoreV1().Pods(s.namespace).Watch(s.t.Context(), metav1.ListOptions{})
-	must(s.t, err)
-	defer changes.Stop()
-	var timing sync.WaitGroup
-	timing.Go(func() {
-		var stopped time.Time
-		for event := range changes.ResultChan() {
-			switch pod, ok := event.Object.(*corev1.Pod); {
-			case !ok:
-			case pod.UID == first.UID && !serving(pod) && stopped.IsZero():
+	var stopped time.Time
+	watching, timed := make(chan struct{}), make(chan error, 1)
+	go func() {
+		synced := func(cache.Store) (bool, error) { close(watching); return false, nil }
+		pods := cache.NewListWatchFromClient(s.cluster.Client.CoreV1().RESTClient(), "pods", s.namespace, fields.Everything())
+		_, err := watchtools.UntilWithSync(s.t.Context(), pods, &corev1.Pod{}, synced, func(e watch.Event) (bool, error) {
+			pod := e.Object.(*corev1.Pod)
+			if pod.UID == first.UID && !serving(pod) && stopped.IsZero() {
 				stopped = time.Now()
-			case pod.UID != first.UID && serving(pod):
-				took = time.Since(stopped)
-				return
 			}
-		}
-		s.t.Error("the watch ended before a new pod was Ready")
-	})
+			return pod.UID != first.UID && serving(pod), nil
+		})
+		took = time.Since(stopped)
+		timed <- err
+	}()
+	<-watching
 	repair(s, d, workload+"/app")
-	timing.Wait()
+	must(s.t, <-timed)
 	s.wantRescued(d)
 	s.remove(workload + "/app")
 	return took
