@@ -15,9 +15,9 @@ import (
 const anyChange = `^(POST|PUT|PATCH|DELETE) .*/(persistentvolume|pods/app-|deployments/|statefulsets/)`
 
 // rescueThroughKills kills each run after its first change, until one has nothing left to change.
-func (s *site) rescueThroughKills(d disk, target string, atLeast int) {
+func (s *site) rescueThroughKills(d disk, target string) {
 	s.t.Helper()
-	const atMost = 25
+	const atLeast, atMost = 7, 25
 	for kills := range atMost {
 		p := killedAfter(s.t, s.cluster, anyChange, s.rescue(target, disruptive...))
 		_ = p.cmd.Wait() // the code tells
@@ -42,14 +42,21 @@ func (s *site) rescueThroughKills(d disk, target string, atLeast int) {
 func killedOverAStatefulSet(s *site) {
 	d := s.statefulSet(1, "Delete")[0]
 	s.remove("pvc/" + d.claim.Name)
-	s.rescueThroughKills(d, "pvc/"+d.claim.Name, 7)
+	s.rescueThroughKills(d, "pvc/"+d.claim.Name)
+	s.wantRescued(d)
+}
+
+func killedOverAVolumeAndItsClaim(s *site) {
+	d := s.deployment()
+	s.remove("pv/"+d.pv, "pvc/data")
+	s.rescueThroughKills(d, "pv/"+d.pv)
 	s.wantRescued(d)
 }
 
 func killedOverAVolume(s *site) {
 	d := s.deployment()
-	s.remove("pv/"+d.pv, "pvc/data")
-	s.rescueThroughKills(d, "pv/"+d.pv, 7)
+	s.remove("pv/" + d.pv)
+	s.rescueThroughKills(d, "pv/"+d.pv)
 	s.wantRescued(d)
 	s.wantReplicas("deployment/app", "1")
 }
@@ -77,7 +84,20 @@ func outlastsTheDeploymentsPod(s *site) {
 }
 
 func outlastsTheStatefulSetsPod(s *site) {
-	s.rescueLosingThePod(s.statefulSet(1, "Delete")[0], "^(PATCH|PUT) .*/pods/")
+	s.rescueLosingThePod(s.statefulSet(1, "Delete")[0], "^GET .*/pods/unmoor-probe")
+}
+
+// outrunsAStoppingPod begins when the pod has been deleted, so that it can be given no finalizer.
+func outrunsAStoppingPod(s *site) {
+	d := s.statefulSet(1, "Delete")[0]
+	// This keeps the pod, as a long shutdown would.
+	s.kubectl("patch", "pod/app-0", "-p", `{"metadata": {"finalizers": ["lab.unmoor.test/slow"]}}`)
+	s.remove("pvc/"+d.claim.Name, "pod/app-0")
+	p := s.start(s.rescue("pvc/"+d.claim.Name, "--yes")...)
+	s.await("the PV to be reserved", func() bool { return s.volume(d).Spec.ClaimRef.UID != d.claim.UID })
+	s.kubectl("patch", "pod/app-0", "-p", `{"metadata": {"finalizers": null}}`)
+	p.exits(0)
+	s.wantRescued(d)
 }
 
 // outrunsGitOps has a tool make the PVC again, with no volumeName, the moment that the old one has gone.

@@ -17,6 +17,21 @@ func bringsBackAGoneClaim(s *site) {
 	s.wantRescued(d)
 }
 
+// savesADiskThatOnlyItsPodKeeps begins with the usual advice for a Terminating PVC.
+func savesADiskThatOnlyItsPodKeeps(s *site) {
+	d := s.deployment()
+	pod, _ := s.awaitPod("data")
+	s.remove("pvc/data")
+	s.kubectl("patch", "pvc/data", "-p", `{"metadata": {"finalizers": null}}`)
+	s.awaitReleased(d)
+	s.run(1, "doctor", "-n", s.namespace).says("do not stop its pods", "unmoor rescue")
+	s.run(0, s.rescue("pvc/data", "--yes")...)
+	s.wantRescued(d)
+	if now, _ := s.awaitPod("data"); now.UID != pod.UID {
+		s.t.Error("the pod was replaced")
+	}
+}
+
 func bindsAPendingClaim(s *site) {
 	d := s.released("data")
 	s.create(s.claim("data"))

@@ -339,12 +339,12 @@ func (s *site) wantReadable(d disk, claim string) {
 	s.wantData(d, claim)
 }
 
-// undisturbed returns a check that the PVCs and their pods are still the same objects, and that those pods still serve.
+// undisturbed returns a check that the PVCs and their Ready pods are the same objects, with the same finalizers.
 func (s *site) undisturbed(disks ...disk) func() {
 	state := func() (uids []string) {
 		for _, d := range disks {
 			if pod, _ := s.servedBy(d.claim.Name); pod != nil {
-				uids = append(uids, fmt.Sprint(pod.Name, " ", pod.UID, " on ", s.pvc(d.claim.Name).UID))
+				uids = append(uids, fmt.Sprint(pod.Name, " ", pod.UID, pod.Finalizers, s.pvc(d.claim.Name).UID))
 			}
 		}
 		return uids

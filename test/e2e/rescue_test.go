@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // rescuesAtOnce keeps TestRescue from starving the other tests of the shared cluster.
@@ -33,7 +34,8 @@ func TestRescue(t *testing.T) {
 		class class
 		run   func(*site)
 	}{
-		{"killed/PV and PVC of a Deployment", class{}, killedOverAVolume},
+		{"killed/PV and PVC of a Deployment", class{}, killedOverAVolumeAndItsClaim},
+		{"killed/PV of a Deployment", class{}, killedOverAVolume},
 		{"killed/PVC of a StatefulSet", waits, killedOverAStatefulSet},
 		{"pvc/StatefulSet", waits, rescuesAMiddleReplica},
 		{"released/several PVs", retains, choosesNoneOfSeveral},
@@ -48,10 +50,13 @@ func TestRescue(t *testing.T) {
 		{"pvc/Deployment", class{}, keepsWhatTheClaimHad},
 		{"pvc/two of one pod", waits, rescuesBothClaimsOfAPod},
 		{"pvc/rights", class{}, protectsWithFewRights},
+		{"pvc/Secret deleted too", class{}, sparesAPodThatCannotRestart},
 		{"pvc/budget", class{}, honoursABudget},
 		{"race/pod of a Deployment deleted", class{}, outlastsTheDeploymentsPod},
 		{"race/pod of a StatefulSet deleted", class{}, outlastsTheStatefulSetsPod},
+		{"race/pod already stopping", class{}, outrunsAStoppingPod},
 		{"race/GitOps", class{}, outrunsGitOps},
+		{"released/finalizer removed", class{}, savesADiskThatOnlyItsPodKeeps},
 		{"disk gone", class{}, listsSnapshotsOfALostDisk},
 		{"control/disks are destroyed", waits, disksGoWithTheirPod},
 		{"control/an open PV is taken", class{}, theRivalTakesAnOpenVolume},
@@ -113,6 +118,7 @@ func rescuesAMiddleReplica(s *site) {
 	disks := s.statefulSet(3, "Delete")
 	unchanged := s.undisturbed(disks[0], disks[2])
 	s.remove("pvc/data-app-1")
+	s.run(3, s.rescue("pvc/data-app-1", "--yes")...).says("data is safe", "on an empty disk")
 	s.run(0, s.rescue("pvc/data-app-1", disruptive...)...)
 	s.wantRescued(disks...)
 	unchanged()
@@ -121,8 +127,10 @@ func rescuesAMiddleReplica(s *site) {
 	}
 }
 
+// rescuesBothClaimsOfAPod also has a quota with no room for a third PVC.
 func rescuesBothClaimsOfAPod(s *site) {
 	s.create(s.claim("data"), s.claim("logs"), deploymentOn("data", "logs"))
+	s.kubectl("create", "quota", "full", "--hard=persistentvolumeclaims=2")
 	data, logs := s.fill("data"), s.fill("logs")
 	s.remove("pvc/data", "pvc/logs")
 	s.run(0, s.rescue("pvc/data", disruptive...)...).says(s.namespace + "/logs")
@@ -167,11 +175,24 @@ func honoursABudget(s *site) {
 	s.run(3, s.rescue("pvc/data", disruptive...)...).says("always-up")
 	s.wantSafe(d)
 	unchanged()
-	if held := s.pods()[0].Finalizers; len(held) > 0 {
-		s.t.Errorf("the pod is left with the finalizers %q", held)
-	}
 
 	s.remove("pdb/always-up")
+	s.run(0, s.rescue("pvc/data", disruptive...)...)
+	s.wantRescued(d)
+}
+
+func sparesAPodThatCannotRestart(s *site) {
+	const secret = `{apiVersion: v1, kind: Secret, metadata: {name: settings}}`
+	s.create(secret, s.claim("data"),
+		strings.Replace(deploymentOn("data"), "command:", "envFrom: [{secretRef: {name: settings}}], command:", 1))
+	d := s.fill("data")
+	s.remove("pvc/data", "secret/settings")
+	unchanged := s.undisturbed(d)
+	s.run(3, s.rescue("pvc/data", disruptive...)...).says("settings")
+	s.wantSafe(d)
+	unchanged()
+
+	s.create(secret)
 	s.run(0, s.rescue("pvc/data", disruptive...)...)
 	s.wantRescued(d)
 }
@@ -231,17 +252,18 @@ func rescuesAVolumeAndItsClaim(s *site) {
 }
 
 func protectsADeletedNamespace(s *site) {
-	s.create(s.claim("data"), s.claim("logs"), podOn("app", "data", "logs"))
+	s.create(s.claim("data"), s.claim("logs"), deploymentOn("data", "logs"))
 	data, logs := s.fill("data"), s.fill("logs")
-	// As a pod that is slow to stop would, this one holds its PVCs until the rescue has run.
-	s.kubectl("patch", "pod/app", "-p", `{"metadata": {"finalizers": ["lab.unmoor.test/slow"]}}`)
+	// A killed rescue leaves its finalizer on the pod. That keeps the PVCs, and the namespace, until the next run.
+	s.remove("pvc/data")
+	killedAfter(s.t, s.cluster, "^PATCH .*/pods/", s.rescue("pvc/data", disruptive...)).exits(killed)
 	must(s.t, s.cluster.DeleteNamespace(s.t.Context(), s.namespace))
-	s.run(3, s.rescue("--all", "--yes")...).says("the data is safe", "with --to",
+	s.await("the pod to stop", func() bool { return s.pods()[0].Status.Phase == corev1.PodSucceeded })
+	s.run(3, s.rescue("--all", "--yes")...).says("data is safe", "with --to",
 		"kubectl create namespace "+s.namespace, "unmoor rescue -n "+s.namespace+" --all")
 	s.wantSafe(data)
 	s.wantSafe(logs)
 
-	s.kubectl("patch", "pod/app", "-p", `{"metadata": {"finalizers": null}}`)
 	s.kubectl("wait", "--for=delete", "--timeout=3m", "namespace/"+s.namespace)
 	other := &site{s.user, s.cluster, namespace(s.t, s.cluster), s.policy}
 	s.run(0, "rescue", "pv/"+logs.pv, "--to", other.namespace+"/moved", "--yes")
