@@ -138,6 +138,8 @@ func TestLiveOffersNoPatchThatMayLoseData(t *testing.T) {
 func TestLiveSaysWhatItCannotSee(t *testing.T) {
 	lists := map[string]string{"deployments": liveWorkload("web", "", "")}
 	unmoor(t, "", serving(t, lists)...).wantLint(t, 0, "PVC shop/data, which does not exist")
+	lists["rollouts"] = liveWorkload("odd", "", "strategy: {canary: {maxSurge: many}}")
+	unmoor(t, "", serving(t, lists)...).wantLint(t, 0, "1 workload", `shop/rollout/odd, since maxSurge is "many"`)
 	lists["persistentvolumeclaims"], lists["cronjobs"] = "403", "403"
 	unmoor(t, "", serving(t, lists)...).wantLint(t, 0, "You may not list PVCs",
 		"PVC shop/data, which you may not list", "cronjobs, which you may not list")

@@ -81,7 +81,7 @@ func readLive(objects []object.Applied) (*liveInput, error) {
 		}
 		files, in.objects[o.Ref], in.byFile[file.Name] = append(files, file), liveObject{o, file}, o.Ref
 	}
-	facts, err := manifest.Read(files, "")
+	facts, err := readWellFormed(files)
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +96,30 @@ func readLive(objects []object.Applied) (*liveInput, error) {
 	}
 	in.View = facts.Index()
 	return in, nil
+}
+
+// readWellFormed lists as unseen what cannot be read. The API server may not validate a custom resource, and one
+// tenant's must not stop the run.
+func readWellFormed(files []*manifest.File) (*snapshot.Snapshot, error) {
+	if facts, err := manifest.Read(files, ""); err == nil {
+		return facts, nil
+	}
+	var unseen []string
+	facts, err := manifest.Read(slices.DeleteFunc(files, func(f *manifest.File) bool {
+		_, err := manifest.Read([]*manifest.File{f}, "")
+		if err != nil {
+			_, why, _ := strings.Cut(err.Error(), ": ")
+			unseen = append(unseen, f.Name+", since "+why)
+		}
+		return err != nil
+	}), "")
+	if err != nil {
+		return nil, err
+	}
+	for _, what := range unseen {
+		facts.AddUnseen(what)
+	}
+	return facts, nil
 }
 
 // confineToPVCs leaves out the StorageClasses that are no concern of the namespace.

@@ -164,6 +164,10 @@ func denyRefusesOnlyNewMistakes(a applier) {
 			a.t.Errorf("kubectl %s: %s, want %s", write.command, got, write.want)
 		}
 	}
+	breaksCEL := variant{kind: "Rollout", claim: "claimName: data", spec: "strategy: {canary: {maxUnavailable: many}}"}
+	if got := a.fate(a.applying(breaksCEL.workload("odd"), "--dry-run=server")...); got != "passed" {
+		a.t.Errorf("a write on which the policy itself fails was %s", got)
+	}
 	kubectl(a.t, a.cluster, "-n", a.namespace, "label", "pvc/other", "unmoor.io/admission=disabled")
 	a.await("other", "passed")
 	a.await("data", "denied")
