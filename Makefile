@@ -64,7 +64,7 @@ bench: $(KUBE_SCORE)
 
 # Needs root, and a quiet machine. Times the repairs on the test cluster, beside the same by hand and stock Kubernetes.
 # RUN=regexp picks rows, and AGE, TIMES and CAP shorten a trial. SPACING is the time between incidents.
-# BENCH='Healing|IdleAgent' times the controller instead, and BENCH=Rescue a rescue.
+# BENCH='Healing|IdleAgent' times the controller instead, BENCH=Rescue a rescue, and BENCH=Admission the admission policy.
 bench-cluster: cluster-tools
 	mkdir -p bin
 	go test -C test/e2e -tags e2e -v -run '^$$' -bench '$(or $(BENCH),Repair)' -benchtime 1x -timeout 90m \

@@ -98,7 +98,7 @@ func tryCommand(t *testing.T, cluster *cluster, args []string) {
 	switch command := args[0]; {
 	case has("--help", "--local", "--kubeconfig", "--context", "--server", "-s", "--proxy-url"):
 	case command == "fix" && len(args) == 1: // a mention
-	case slices.Contains([]string{"doctor", "fix", "bundle"}, command):
+	case slices.Contains([]string{"doctor", "fix", "bundle"}, command), has("--live"):
 		if command == "bundle" {
 			t.Chdir(t.TempDir()) // it replaces no file
 		}

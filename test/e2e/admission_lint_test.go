@@ -84,6 +84,19 @@ func (a applier) await(pvc, fate string) {
 	}))
 }
 
+// setAction turns the policy off by the namespace's label, since deleting its binding may freeze its PVCs.
+func (a applier) setAction(action string) {
+	label := "unmoor.io/admission=disabled"
+	if action != "Off" {
+		label = "unmoor.io/admission=enabled"
+		rendered, err := render(a.t, "--set", "admission.action="+action, "--show-only", "templates/lint.yaml")
+		must(a.t, err)
+		kubectl(a.t, a.cluster, "delete", "validatingadmissionpolicybinding/unmoor-lint-deny", "--ignore-not-found")
+		a.apply(rendered)
+	}
+	kubectl(a.t, a.cluster, "label", "namespace", a.namespace, label, "--overwrite")
+}
+
 var objection = regexp.MustCompile(`(` + deadlocks + `|` + shares + `): \w+ (v\d+) `)
 
 // objections returns, by variant, the rules that kubectl's output names.
@@ -124,9 +137,7 @@ func policyAgreesWithLint(t *testing.T, cluster *lab.Cluster) {
 		variant{claim: onData, spec: recreates}.workload("sound"))
 
 	helms.Wait()
-	rendered, err := render(t, "--set", "admission.action=Deny", "--show-only", "templates/lint.yaml")
-	must(t, err)
-	a.apply(rendered)
+	a.setAction("Deny")
 	a.await("other", "denied")
 	said, _ := a.try(a.applying(workloads, "--dry-run=server")...)
 	denied := objections(said)

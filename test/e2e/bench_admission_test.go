@@ -10,61 +10,57 @@ import (
 	"time"
 )
 
+// A PVC of this class keeps no controller busy.
+const waitingClass = `{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: waits},
+ provisioner: example.test/none, volumeBindingMode: WaitForFirstConsumer}`
+
 // BenchmarkAdmission times a kubectl apply that changes a Deployment's image, with and without the policy.
 // Run it with -benchtime 1x.
 func BenchmarkAdmission(b *testing.B) {
-	const samples = 15
-	cluster := privateCluster(b)
-	type row struct {
-		pvcs  int
-		times map[string][]time.Duration
+	const rounds, batch, pvcs = 3, 5, 1000
+	a := applier{b, privateCluster(b), "default"}
+	a.apply(waitingClass)
+	var all strings.Builder
+	for i := range pvcs {
+		all.WriteString(strings.Replace(variant{}.pvc(fmt.Sprint("v", i)), "''", "waits", 1))
 	}
-	var rows []row
-	in := func(pvcs int, policy string) applier { return applier{b, cluster, fmt.Sprint(policy, "-", pvcs)} }
-	for _, pvcs := range []int{10, 100, 1000} {
-		rows = append(rows, row{pvcs, map[string][]time.Duration{}})
-		for _, policy := range []string{"enabled", "disabled"} {
-			a := in(pvcs, policy)
-			a.apply(fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, "+
-				"labels: {unmoor.io/admission: %s}}}", a.namespace, policy))
-			var all strings.Builder
-			// The time without the policy does not depend on the PVCs.
-			for i := range map[string]int{"enabled": pvcs, "disabled": 1}[policy] {
-				// A PVC whose StorageClass waits for a pod keeps no controller busy.
-				all.WriteString(strings.Replace(variant{}.pvc(fmt.Sprint("v", i)), "''", "waits", 1))
-			}
-			a.apply("{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: waits}, "+
-				"provisioner: example.test/none, volumeBindingMode: WaitForFirstConsumer}\n"+all.String(), "--server-side")
-			a.apply(variant{spec: "paused: true"}.workload("v0"))
-		}
-	}
-	for _, action := range []string{"Warn", "Deny"} {
-		rendered, err := render(b, "--set", "admission.action="+action, "--show-only", "templates/lint.yaml")
-		must(b, err)
-		in(10, "enabled").apply(rendered)
-		in(1000, "enabled").await("v999", map[string]string{"Warn": "warned", "Deny": "denied"}[action])
-		for i := range samples {
-			changed := strings.Replace(variant{spec: "paused: true"}.workload("v0"), "app:v1",
-				fmt.Sprint("app:", action, i), 1)
-			for _, r := range rows {
-				for policy, want := range map[string]string{"enabled": "warned", "disabled": "passed"} {
-					a := in(r.pvcs, policy)
-					apply, start := a.applying(changed), time.Now()
-					if got := a.fate(apply...); got != want {
-						b.Fatalf("in %s the apply was %s", a.namespace, got)
-					}
-					r.times[action+policy] = append(r.times[action+policy], time.Since(start))
+	// Paused, it starts no rollout.
+	deployment := variant{spec: "paused: true"}.workload("v0")
+	kubectl(b, a.cluster, "create", "--validate=false", "--save-config", "-f", manifest(b, all.String()+deployment))
+
+	walls, cpus := map[string][]time.Duration{}, map[string]time.Duration{}
+	actions := []string{"Off", "Warn", "Deny"}
+	fates := map[string]string{"Off": "passed", "Warn": "warned", "Deny": "denied"}
+	for round := range rounds {
+		for _, action := range actions {
+			a.setAction(action)
+			a.await("v0", fates[action])
+			before := apiServerCPU(a)
+			for i := range batch {
+				apply := a.applying(strings.Replace(deployment, "app:v1", fmt.Sprint("app:", action, round, i), 1))
+				start := time.Now()
+				if got := a.fate(apply...); got != strings.Replace(fates[action], "denied", "warned", 1) {
+					b.Fatalf("under %s the apply was %s", action, got)
 				}
+				walls[action] = append(walls[action], time.Since(start))
 			}
+			cpus[action] += apiServerCPU(a) - before
 		}
 	}
 	b.ReportMetric(0, "ns/op")
-	fmt.Print("\n| PVCs | `admission.action` | Without | With | Added |\n|---|---|---|---|---|\n")
-	for _, r := range rows {
-		median := func(key string) int64 { return slices.Sorted(slices.Values(r.times[key]))[samples/2].Milliseconds() }
-		for _, action := range []string{"Warn", "Deny"} {
-			without, with := median(action+"disabled"), median(action+"enabled")
-			fmt.Printf("| %d | `%s` | %d ms | %d ms | %d ms |\n", r.pvcs, action, without, with, with-without)
-		}
+	fmt.Print("\n| Policy | `kubectl apply` | The API server's CPU time |\n|---|---|---|\n")
+	for _, action := range actions {
+		slices.Sort(walls[action])
+		fmt.Printf("| %s | %d ms | %d ms |\n", action, walls[action][rounds*batch/2].Milliseconds(),
+			cpus[action].Milliseconds()/(rounds*batch))
 	}
+}
+
+// apiServerCPU depends far less on the machine's other work than the time of an apply does.
+func apiServerCPU(a applier) time.Duration {
+	_, rest, _ := strings.Cut(kubectl(a.t, a.cluster, "get", "--raw", "/metrics"), "\nprocess_cpu_seconds_total ")
+	seconds, _, _ := strings.Cut(rest, "\n")
+	used, err := time.ParseDuration(seconds + "s")
+	must(a.t, err)
+	return used
 }
