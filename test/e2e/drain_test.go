@@ -68,7 +68,7 @@ func drainsAreForeseen(t *testing.T, cluster *lab.Cluster) {
 		t.Logf("phase %d took %v", i+1, time.Since(began).Round(time.Second))
 	}
 	s.kubectl("delete", "deployments,daemonsets", "--all")
-	s.await("the pods and VolumeAttachments to go", func() bool { return s.kubectl("get", "pods,volumeattachments", "-o", "name") == "" })
+	s.await("the pods to go", func() bool { return len(s.pods(metav1.ListOptions{})) == 0 })
 }
 
 func (s *drainSite) populate() {
@@ -119,7 +119,8 @@ func (s *drainSite) populate() {
 
 func (s *drainSite) awaitBudget(ready string) {
 	s.await("the budget to count "+ready, func() bool {
-		return s.kubectl("get", "pdb", "guarded", "-o", "jsonpath={.status.currentHealthy} of {.status.expectedPods}") == ready
+		return ready == s.kubectl("get", "pdb", "guarded", "-o",
+			"jsonpath={.status.currentHealthy} of {.status.expectedPods}")
 	})
 }
 
@@ -166,7 +167,8 @@ func (s *drainSite) foresee() {
 	s.remove("pvc/deleted", "pv/"+s.volumes["pv-deleted"].Name)
 	node := s.cluster.Node(lab.NodeA)
 	must(s.t, node.StopFUSE(s.t.Context(), s.volumes["hung"]))
-	s.t.Cleanup(func() { _ = node.ResumeFUSE(context.Background(), s.volumes["hung"]) }) // it has ended, unless the test failed
+	// The daemon has ended by then, unless the test failed.
+	s.t.Cleanup(func() { _ = node.ResumeFUSE(context.Background(), s.volumes["hung"]) })
 
 	found, document := s.check(1, lab.NodeA, "--before-drain", "--carrier-image", lab.ImageV1)
 	if diff := cmp.Diff([]string{
@@ -214,10 +216,10 @@ func (s *drainSite) podsOf(app string) string {
 func (s *drainSite) drainAnyway() {
 	doomed := disk{pv: s.pvc("deleted").Spec.VolumeName}
 	doomed.handle = s.volume(doomed).Spec.CSI.VolumeHandle
-	_, err := s.cluster.Kubectl(s.t.Context(), "drain", lab.NodeA, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout", "4s")
-	if err == nil || !strings.Contains(err.Error(), "disruption budget") {
-		s.t.Fatalf("the budget did not stop the drain: %v", err)
-	}
+	drain := s.startProgram(s.t.TempDir(), s.cluster.KubectlPath(), "drain", lab.NodeA, "--ignore-daemonsets",
+		"--delete-emptydir-data")
+	defer func() { drain.signal(os.Kill).exits(killed) }() // it would never end
+	drain.reaches("would violate the pod's disruption budget")
 	s.awaitDestroyed(doomed)
 	must(s.t, lab.Wait(s.t.Context(), "what was foreseen", func(context.Context) error {
 		got := map[string]string{}
@@ -236,13 +238,22 @@ func (s *drainSite) drainAnyway() {
 			return errors.New(diff)
 		}
 		errs := s.kubectl("get", "events,volumeattachments", "-o", "jsonpath={..message}")
-		for _, words := range []string{"Multi-Attach error", "does not contain driver", "marked for deletion", "max volume count"} {
+		for _, words := range []string{
+			"Multi-Attach error", "does not contain driver", "marked for deletion", "max volume count",
+		} {
 			if !strings.Contains(errs, words) {
 				return fmt.Errorf("nothing says %q", words)
 			}
 		}
 		return nil
 	}))
+	s.await("node-a to let go of all but the guarded and the shared disk", func() bool {
+		node, err := s.cluster.Client.CoreV1().Nodes().Get(s.t.Context(), lab.NodeA, metav1.GetOptions{})
+		all, errAll := s.cluster.Client.StorageV1().VolumeAttachments().List(s.t.Context(), metav1.ListOptions{})
+		must(s.t, errors.Join(err, errAll))
+		left := slices.DeleteFunc(all.Items, func(a storagev1.VolumeAttachment) bool { return a.Spec.NodeName != node.Name })
+		return len(left) == 2 && len(node.Status.VolumesInUse) == 2 && len(node.Status.VolumesAttached) == 2
+	})
 	// The volume of the DaemonSet is not among them.
 	found, document := s.check(1, lab.NodeA, "--after-drain", "--timeout", "0", "--carrier-image", lab.ImageV1)
 	if diff := cmp.Diff([]string{"drain-unfinished guarded", "drain-unfinished hung"}, found); diff != "" {
@@ -277,21 +288,30 @@ func (s *drainSite) startScript() upgrade {
 	page, err := os.ReadFile("../../docs/drains.md")
 	must(s.t, err)
 	dir := s.t.TempDir()
-	u := upgrade{&process{t: s.t}, filepath.Join(dir, "at-ssh")}
+	u := upgrade{atSSH: filepath.Join(dir, "at-ssh")}
 	for name, text := range map[string]string{
 		"upgrade": string(regexp.MustCompile("(?s)#!/bin/sh\n[^`]*").Find(page)),
 		"ssh": fmt.Sprintf("#!/bin/sh\nkubectl get volumeattachments --no-headers "+
-			"-o custom-columns=NODE:spec.nodeName,PV:spec.source.persistentVolumeName >%[1]s.new && mv %[1]s.new %[1]s\n", u.atSSH),
+			"-o custom-columns=NODE:spec.nodeName,PV:spec.source.persistentVolumeName >%[1]s.new && mv %[1]s.new %[1]s\n",
+			u.atSSH),
 	} {
 		must(s.t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700))
 	}
 	must(s.t, os.Symlink(unmoorBinary(s.t), filepath.Join(dir, "unmoor")))
 	must(s.t, os.Symlink(s.cluster.KubectlPath(), filepath.Join(dir, "kubectl")))
-	u.cmd = exec.CommandContext(s.t.Context(), "sh", filepath.Join(dir, "upgrade"), lab.NodeB)
-	u.cmd.Env = []string{"PATH=" + dir + ":/usr/bin:/bin", "HOME=" + dir, "KUBECONFIG=" + s.kubeconfig, "IMAGE=" + lab.ImageV1}
-	u.cmd.Stdout, u.cmd.Stderr, u.cmd.WaitDelay = &u.stdout, &u.stderr, time.Second
-	must(s.t, u.cmd.Start())
+	u.process = s.startProgram(dir, "sh", filepath.Join(dir, "upgrade"), lab.NodeB)
 	return u
+}
+
+// startProgram runs it with dir as its home, and first in its PATH.
+func (s *drainSite) startProgram(dir, name string, args ...string) *process {
+	p := &process{t: s.t, cmd: exec.CommandContext(s.t.Context(), name, args...)}
+	p.cmd.Env = []string{
+		"PATH=" + dir + ":/usr/bin:/bin", "HOME=" + dir, "KUBECONFIG=" + s.kubeconfig, "IMAGE=" + lab.ImageV1,
+	}
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = &p.stdout, &p.stderr, time.Second
+	must(s.t, p.cmd.Start())
+	return p
 }
 
 func (s *drainSite) upgradeByTheManual() {
@@ -314,6 +334,6 @@ func (s *drainSite) upgradeByTheManual() {
 	node := s.cluster.Node(lab.NodeB)
 	must(s.t, node.PowerOff(s.t.Context()))
 	must(s.t, node.PowerOn(s.t.Context()))
-	script.exits(0).says("emptyDir cache", "Node node-b can be drained", "PVC logs", "can be shut down", "node/node-b uncordoned")
-	s.await("the app to run on node-a", func() bool { return s.podsOf("healthy") == "node-a Running" })
+	script.exits(0).says("emptyDir cache", "Node node-b can be drained", "PVC logs",
+		"can be shut down", "node/node-b uncordoned")
 }

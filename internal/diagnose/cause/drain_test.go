@@ -81,7 +81,8 @@ func drain(t *testing.T, script string) report.Diagnosis {
 	c.must(err)
 	facts.Uninspected, facts.Now = c.uninspected, facts.Now.Add(c.later)
 
-	pass := cause.Catalog().NewPass(facts, check.Settings{StuckAfter: check.DefaultStuckAfter, Program: []string{"unmoor"}})
+	settings := check.Settings{StuckAfter: check.DefaultStuckAfter, Program: []string{"unmoor"}}
+	pass := cause.Catalog().NewPass(facts, settings)
 	found := pass.Diagnose()
 	result := report.NewDiagnosis(found.Findings, found.Unseen)
 	result.Checked, result.Drain = found.Checked, new(draining.Judge(pass, found.Findings))

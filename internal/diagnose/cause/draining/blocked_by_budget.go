@@ -122,7 +122,8 @@ func overlapping(pod *snapshot.Pod, budgets []*snapshot.Budget) check.Match {
 	}
 	found.Key = pod.Namespace + "/" + strings.Join(names, " ")
 	found.Summary = "{pod} can never be evicted, because it has several PodDisruptionBudgets: " + strings.Join(names, ", ")
-	found.Why = "The API server refuses to evict a pod that more than one PodDisruptionBudget selects, whatever they allow."
+	found.Why = "The API server refuses to evict a pod that more than one PodDisruptionBudget selects, " +
+		"whatever they allow."
 	found.Advice = []finding.Advice{{
 		Text:     "Narrow their selectors, or delete all but one of them:",
 		Commands: []string{"kubectl -n {namespace} get pdb -o wide"},

@@ -9,8 +9,8 @@ import (
 
 var deletesVolume = &check.Cause{
 	ID: "drain-deletes-volume",
-	BeforeDrain: func(s *check.Pass, _ *snapshot.Drain) (result check.Result) {
-		for _, pod := range leaving(s) {
+	BeforeDrain: func(s *check.Pass, drain *snapshot.Drain) (result check.Result) {
+		for _, pod := range s.PodsOn(drain.Node) {
 			// A pod that is deleted with its PVC is routine, and owes nothing to the drain.
 			if pod.Deleting() && s.Now.Before(pod.Deleted) {
 				continue
@@ -18,6 +18,13 @@ var deletesVolume = &check.Cause{
 			for _, chain := range lastingChains(s, pod) {
 				found := about(pod, chain)
 				switch {
+				case stays(pod) && chain.DataAtRisk(s):
+					describeTerminatingPVC(s, &found, chain)
+					found.Summary = "PVC {pvc} is Terminating, and could go with its data when {node} is shut down"
+					found.Why = "A drain leaves {pod}, which keeps the PVC. But a graceful shutdown of the node ends " +
+						"the pod, and so does deleting the Node. The PVC and its disk are then deleted."
+				case stays(pod):
+					continue
 				case chain.PVC.Deleting():
 					describeTerminatingPVC(s, &found, chain)
 				case chain.PVC.Placement.OwnerPod == pod.Name:
@@ -47,7 +54,8 @@ func describeTerminatingPVC(s *check.Pass, found *check.Match, chain trace.Chain
 		found.Summary += ", with its data"
 	}
 	for _, other := range chain.Users {
-		if other.Node != "" && !other.Deleting() && (other.Node != s.Drain.Node || stays(other)) {
+		if other.Ref != found.About.Pod && other.Node != "" && !other.Deleting() &&
+			(other.Node != s.Drain.Node || stays(other)) {
 			found.Summary = "PVC {pvc} is Terminating, so no pod could take the place of {pod}"
 			found.Evidence = append(found.Evidence,
 				trace.StateAt(other.Source, other.Since, "pod %s is not evicted, and keeps the PVC for now", other.Name))

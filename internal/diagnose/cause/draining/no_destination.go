@@ -119,7 +119,8 @@ func (m *move) describe(s *check.Pass) check.Match {
 	})
 	for i, in := range obstacles {
 		names := m.barred[in]
-		found.Evidence = append(found.Evidence, finding.Evidence{Source: "node/" + names[0], Text: check.SomeNodes(names) + ": " + in.words})
+		found.Evidence = append(found.Evidence,
+			finding.Evidence{Source: "node/" + names[0], Text: check.SomeNodes(names) + ": " + in.words})
 		// That other nodes are out of a volume's reach needs no remedy while some are within it.
 		if i == 0 || in.kind != obstacles[i-1].kind && in.kind > selectorObstacle {
 			found.Advice = append(found.Advice, in.remedy(names[0]))

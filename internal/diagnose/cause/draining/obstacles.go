@@ -80,7 +80,8 @@ type rules struct {
 func rulesOf(s *check.Pass, pods []*snapshot.Pod) rules {
 	r := rules{s: s, pods: pods}
 	for _, pod := range pods {
-		r.chains = append(r.chains, slices.DeleteFunc(lastingChains(s, pod), func(c trace.Chain) bool { return c.PV == nil })...)
+		bound := slices.DeleteFunc(lastingChains(s, pod), func(c trace.Chain) bool { return c.PV == nil })
+		r.chains = append(r.chains, bound...)
 		for _, slot := range slotsOf(s, pod) {
 			r.drivers = append(r.drivers, slot.driver)
 		}
@@ -145,8 +146,10 @@ func (r rules) tolerate(taint corev1.Taint) bool {
 
 // topologyLabels place an old PV that has no node affinity. Each is the name that a node has for it today.
 var topologyLabels = map[string]string{
-	corev1.LabelTopologyZone: corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone: corev1.LabelTopologyZone,
-	corev1.LabelTopologyRegion: corev1.LabelTopologyRegion, corev1.LabelFailureDomainBetaRegion: corev1.LabelTopologyRegion,
+	corev1.LabelTopologyZone:            corev1.LabelTopologyZone,
+	corev1.LabelFailureDomainBetaZone:   corev1.LabelTopologyZone,
+	corev1.LabelTopologyRegion:          corev1.LabelTopologyRegion,
+	corev1.LabelFailureDomainBetaRegion: corev1.LabelTopologyRegion,
 }
 
 func reaches(pv *snapshot.PV, node *corev1.Node) bool {

@@ -84,7 +84,7 @@ func (o *Outcome) judgeBefore(s *check.Pass) {
 			}
 		}
 	}
-	o.Unknown = append(o.Unknown, unreadChains(s, pods)...)
+	o.Unknown = append(o.Unknown, unreadChains(s, s.PodsOn(o.Node))...)
 	if len(budgeted(s)) > 0 {
 		o.need(s, snapshot.KindBudget, "whether the pods may be evicted")
 	}

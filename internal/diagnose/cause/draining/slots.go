@@ -62,7 +62,9 @@ func (o occupancy) add(node string, slots []slot, users int) {
 
 // overfull returns a driver of which the node has too few free slots for these, or "".
 func (o occupancy) overfull(node string, slots []slot) string {
-	fresh := slices.DeleteFunc(slices.Clone(slots), func(one slot) bool { return o.users[rack{node, one.driver}][one.volume] > 0 })
+	fresh := slices.DeleteFunc(slices.Clone(slots), func(one slot) bool {
+		return o.users[rack{node, one.driver}][one.volume] > 0
+	})
 	o.add(node, fresh, 1)
 	defer o.add(node, fresh, -1)
 	for _, one := range fresh {

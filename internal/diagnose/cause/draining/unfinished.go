@@ -86,10 +86,10 @@ func (k kept) hasMount(host *snapshot.Host, m *snapshot.Mount) bool {
 	if m.PodUID != "" {
 		return k.hasPodOf(m)
 	}
-	return slices.ContainsFunc(k.pvs, func(pv *snapshot.PV) bool { return slices.Contains(trace.MountsOf(host, pv), m) }) ||
-		slices.ContainsFunc(host.Mounts, func(other *snapshot.Mount) bool {
-			return k.hasPodOf(other) && other.Device == m.Device && other.Volume == m.Volume
-		})
+	shows := func(pv *snapshot.PV) bool { return slices.Contains(trace.MountsOf(host, pv), m) }
+	return slices.ContainsFunc(k.pvs, shows) || slices.ContainsFunc(host.Mounts, func(other *snapshot.Mount) bool {
+		return k.hasPodOf(other) && other.Device == m.Device && other.Volume == m.Volume
+	})
 }
 
 // holdings gathers the signs that the node has a volume. Those of one volume make one finding.
