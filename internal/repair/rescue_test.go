@@ -110,7 +110,7 @@ func expectRescued(t *testing.T, c *fakeapi.Storage, stopped string, policy core
 		t.Errorf("it stopped with %q, and the losses are %v", stopped, c.Losses)
 	case pv == nil || pvc == nil || pv.Spec.ClaimRef.UID != pvc.UID || c.Has("persistentvolume", "deletionTimestamp"):
 		t.Errorf("they are not bound: %s", c.JSON("persistentvolume"))
-	case pv.Spec.PersistentVolumeReclaimPolicy != policy || c.Has("p", "unmoor.io/rescue"):
+	case pv.Spec.PersistentVolumeReclaimPolicy != policy || c.Has("p", "unmoor.io/rescu"):
 		t.Errorf("the rescue has not ended with the policy %s: %s", policy, c.JSON("p"))
 	case policy == corev1.PersistentVolumeReclaimDelete && pvc.Labels["app"] != "db":
 		t.Errorf("the PVC has lost its label: %v", pvc.Labels)

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
+
+	"github.com/unmoor/unmoor/test/lab"
 )
 
 // rescueTarget is how many times the downtime by hand a rescue may cost.
@@ -26,7 +28,7 @@ const statusPeriod = 10 * time.Second
 
 // BenchmarkRescue times the rescue of a Terminating PVC, beside the same by hand. Run it with -benchtime 1x.
 func BenchmarkRescue(b *testing.B) {
-	cluster := privateCluster(b)
+	cluster := privateClusterWith(b, lab.Options{BindingRetry: 15 * time.Second})
 	unmoorBinary(b)
 	workloads := []string{"deployment", "statefulset"}
 	ways := map[string]func(*site, disk, string){

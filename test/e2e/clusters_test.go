@@ -80,17 +80,22 @@ func takePlace(t testing.TB) {
 	}
 }
 
-func startCluster(ctx context.Context) (*lab.Cluster, error) {
+func startCluster(ctx context.Context, options lab.Options) (*lab.Cluster, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	return lab.Start(ctx, lab.Options{})
+	return lab.Start(ctx, options)
 }
 
 // privateCluster starts a cluster that the test may break, once there is a place for it. Such a test is listed in [TestAlone].
 func privateCluster(t testing.TB) *lab.Cluster {
 	t.Helper()
+	return privateClusterWith(t, lab.Options{})
+}
+
+func privateClusterWith(t testing.TB, options lab.Options) *lab.Cluster {
+	t.Helper()
 	takePlace(t)
-	cluster, err := startCluster(t.Context())
+	cluster, err := startCluster(t.Context(), options)
 	must(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -123,7 +128,7 @@ func sharedCluster(t testing.TB) *lab.Cluster {
 	defer shared.mu.Unlock()
 	if shared.cluster == nil && shared.failure == nil {
 		places <- struct{}{}
-		if shared.cluster, shared.failure = startCluster(context.Background()); shared.failure != nil {
+		if shared.cluster, shared.failure = startCluster(context.Background(), lab.Options{}); shared.failure != nil {
 			<-places
 		}
 	}

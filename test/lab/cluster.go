@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -45,6 +46,8 @@ func Init() {
 type Options struct {
 	// Progress, if set, gets a line as each stage begins.
 	Progress io.Writer
+	// BindingRetry is how often the PV controller tries a binding again: 1 s unless it is set. Kubernetes' default is 15 s.
+	BindingRetry time.Duration
 }
 
 // A Cluster is a running cluster. Parallel tests may share one, as long as
@@ -57,6 +60,7 @@ type Cluster struct {
 	Cloud      *driver.Cloud        // attaches and detaches behind Kubernetes' back
 	Nodes      []*Node
 
+	options   Options
 	tools     tools
 	janitor   *janitor.Janitor
 	authority *pki.Authority
@@ -98,7 +102,7 @@ func start(ctx context.Context, options Options, others ...stage) (*Cluster, err
 	if os.Geteuid() != 0 {
 		return nil, errors.New("the test cluster needs root")
 	}
-	c := &Cluster{}
+	c := &Cluster{options: options}
 	var err error
 	if c.tools, err = findTools(); err != nil {
 		return nil, err

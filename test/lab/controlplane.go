@@ -3,8 +3,10 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
@@ -39,7 +41,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--root-ca-file="+c.path("ca.crt"),
 		"--flex-volume-plugin-dir=/var/lib/flexvolume",
 		// A binding that loses a race is tried again only at the next sync.
-		"--pvclaimbinder-sync-period=1s",
+		"--pvclaimbinder-sync-period="+cmp.Or(c.options.BindingRetry, time.Second).String(),
 		"--v=2",
 	)
 }

@@ -11,12 +11,14 @@ import (
 const (
 	// RescueAnnotation holds a [Rescue] on a PV, from the write that retains it to the one that restores its policy.
 	RescueAnnotation = "unmoor.io/rescue"
+	// RescueLabel is beside it, with the value 1, so that a diagnosis need not list every PV to find a rescue.
+	RescueLabel = "unmoor.io/rescuing"
 	// SavedPVCAnnotation and SavedPVAnnotation hold whole objects. No check reads them, so no bundle keeps them.
 	SavedPVCAnnotation = "unmoor.io/rescue-pvc"
 	SavedPVAnnotation  = "unmoor.io/rescue-pv"
 	// RescueFinalizer keeps a stopped pod from being replaced, and its PVC from going, until the rescue is ready.
 	RescueFinalizer = "unmoor.io/rescue"
-	// RescueVersion is the format of all four that this release writes.
+	// RescueVersion is the format of all these that this release writes.
 	RescueVersion = 1
 )
 

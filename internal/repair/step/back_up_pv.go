@@ -60,6 +60,7 @@ func (s BackUpPV) Act(ctx context.Context, e *Env, attempt Attempt) (Result, err
 			CSI: &corev1.CSIPersistentVolumeSource{Driver: backupDriver, VolumeHandle: pv.Name},
 		},
 	}}
+	metav1.SetMetaDataLabel(&backup.ObjectMeta, snapshot.RescueLabel, "1")
 	original := corev1.PersistentVolume{ObjectMeta: lasting(pv.ObjectMeta), Spec: pv.Spec}
 	if err := errors.Join(annotate(backup, snapshot.RescueAnnotation, state),
 		annotate(backup, snapshot.SavedPVAnnotation, original)); err != nil {

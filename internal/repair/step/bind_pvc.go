@@ -3,10 +3,15 @@ package step
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/unmoor/unmoor/internal/diagnose/check"
+	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
 // BindPVC has a PVC bound to the PV that is reserved for it, and verifies that from both sides.
@@ -44,6 +49,7 @@ func (s BindPVC) Act(ctx context.Context, e *Env, attempt Attempt) (Result, erro
 
 // Verify implements [Verifier].
 func (s BindPVC) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) {
+	promptAt := time.Now().Add(time.Second)
 	return Result{}, e.Until(ctx, e.LongTimeout(), func(ctx context.Context) (string, error) {
 		pass, err := e.Read(ctx, s.PV.Ref)
 		if err != nil {
@@ -56,8 +62,24 @@ func (s BindPVC) Verify(ctx context.Context, e *Env, _ Attempt) (Result, error) 
 			return "", Refuse("PV %s has been deleted", s.PV.Name)
 		case pvc == nil || pvc.Deleting():
 			return "", Refuse("PVC %s has been deleted again", s.PVC.Ref)
+		case time.Now().After(promptAt):
+			promptAt = time.Now().Add(reminderInterval)
+			return "PVC " + pvc.String() + " is " + pvc.Phase, s.prompt(ctx, e)
 		default:
-			return fmt.Sprintf("PVC %s is %s", pvc.Ref, pvc.Phase), nil
+			return "PVC " + pvc.String() + " is " + pvc.Phase, nil
 		}
 	})
+}
+
+// prompt annotates the PVC, and takes that back. The PV controller looks at a PVC when it changes, or else every 15 s.
+func (s BindPVC) prompt(ctx context.Context, e *Env) error {
+	for _, value := range []string{strconv.Quote(e.Now().UTC().Format(time.RFC3339)), "null"} {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%s}}}`, snapshot.RetriedAnnotation, value)
+		_, err := e.Client.CoreV1().PersistentVolumeClaims(s.PVC.Namespace).Patch(ctx, s.PVC.Name, types.MergePatchType, patch,
+			metav1.PatchOptions{FieldManager: fieldManager})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -117,9 +117,9 @@ func saved[T any](pv *corev1.PersistentVolume, key string) (value *T, _ error) {
 	return value, nil
 }
 
-// writePV stores the annotations of a PV that was read, and makes the other changes in the same write.
+// writePV stores the labels and annotations of a PV that was read, and makes the other changes in the same write.
 func (e *Env) writePV(ctx context.Context, pv *corev1.PersistentVolume, changes ...operation) (Result, error) {
-	changes = append(changes, set("/metadata/annotations", pv.Annotations))
+	changes = append(changes, set("/metadata/annotations", pv.Annotations), set("/metadata/labels", pv.Labels))
 	_, err := patchExactly(ctx, e.Client.CoreV1().PersistentVolumes().Patch, pv, changes)
 	return wrote(err)
 }

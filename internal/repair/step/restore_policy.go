@@ -39,6 +39,7 @@ func (s RestorePolicy) Act(ctx context.Context, e *Env, attempt Attempt) (Result
 		}
 		policy = cmp.Or(corev1.PersistentVolumeReclaimPolicy(seen.Rescue.ReclaimPolicy), policy)
 	}
+	delete(pv.Labels, snapshot.RescueLabel)
 	delete(pv.Annotations, snapshot.RescueAnnotation)
 	delete(pv.Annotations, snapshot.SavedPVCAnnotation)
 	return e.writePV(ctx, pv, setReclaimPolicy(policy))

@@ -39,6 +39,7 @@ func (e *Env) beginRescue(ctx context.Context, pv *corev1.PersistentVolume, stat
 	default:
 		state = *begun
 	}
+	metav1.SetMetaDataLabel(&pv.ObjectMeta, snapshot.RescueLabel, "1")
 	released := pv.Status.Phase == corev1.VolumeReleased || pv.Status.Phase == corev1.VolumeFailed
 	state.RetainedLate = state.RetainedLate || released && !isRetained(pv)
 	return annotate(pv, snapshot.RescueAnnotation, state)

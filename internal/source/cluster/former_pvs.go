@@ -38,8 +38,8 @@ func (r *reading) formerPVs(ctx context.Context, chain map[snapshot.Ref]bool) (f
 	return found, nil
 }
 
-// loadPVsNaming loads the PVs that name the PVCs, or all of them.
-func (r *reading) loadPVsNaming(ctx context.Context, pvcs []snapshot.Ref, all bool) error {
+// loadPVsNaming loads the PVs that name the PVCs, and with rescues set, those of every rescue.
+func (r *reading) loadPVsNaming(ctx context.Context, pvcs []snapshot.Ref, rescues bool) error {
 	var queries []query
 	if r.namedPVs != nil {
 		for _, pvc := range pvcs {
@@ -47,8 +47,10 @@ func (r *reading) loadPVsNaming(ctx context.Context, pvcs []snapshot.Ref, all bo
 				queries = append(queries, query{resource: pvs, name: name})
 			}
 		}
-	} else if all || len(pvcs) > 0 {
+	} else if len(pvcs) > 0 {
 		queries = []query{{resource: pvs}}
+	} else if rescues {
+		queries = []query{{resource: pvs, labels: snapshot.RescueLabel}}
 	}
 	return r.load(ctx, queries...)
 }
