@@ -176,7 +176,7 @@ func (p *pool) parse(raw []byte, kind snapshot.Kind) (object.Parsed, error) {
 	if p.forDrain {
 		return object.ParseForDrain(raw, kind)
 	}
-	return object.Parse(raw, kind)
+	return object.ParseAs(raw, kind)
 }
 
 func isSegment(name string) bool {

@@ -148,7 +148,16 @@ func Parse(raw []byte, implied snapshot.Kind) (Parsed, error) {
 	if kind == "" {
 		return Parsed{}, ErrNoKind
 	}
-	if !Decodes(kind) || !kind.IsKnown(apiVersion) {
+	if !kind.IsKnown(apiVersion) {
+		return Parsed{kind: kind}, nil
+	}
+	return ParseAs(raw, kind)
+}
+
+// ParseAs is [Parse] for an object whose kind is certain. The items of an API server's list state none, and the
+// search for it would read each of them to its end.
+func ParseAs(raw []byte, kind snapshot.Kind) (Parsed, error) {
+	if !Decodes(kind) {
 		return Parsed{kind: kind}, nil
 	}
 	object := wires[kind]()

@@ -24,7 +24,7 @@ func ParseForDrain(raw []byte, kind snapshot.Kind) (parsed Parsed, err error) {
 	if fresh := drainWires[kind]; fresh != nil {
 		parsed = Parsed{kind: kind, wire: fresh()}
 		err = json.Unmarshal(raw, parsed.wire, lenient)
-	} else if parsed, err = Parse(raw, kind); err != nil {
+	} else if parsed, err = ParseAs(raw, kind); err != nil {
 		return Parsed{}, err
 	}
 	parsed.placement = &placement{}
