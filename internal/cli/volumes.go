@@ -63,7 +63,8 @@ For an exit code that says whether anything is stuck, use unmoor doctor.`,
 	bindWatch(cmd.Flags(), &flags.watching)
 	cmd.Flags().StringVarP(&flags.selector, "selector", "l", "",
 		"only the PVCs and PVs with these `LABELS`, and those of the pods with them")
-	cmd.Flags().StringVar(&flags.node, "node", "", "only the volumes on this `NODE`; of every namespace, unless -n is given")
+	cmd.Flags().StringVar(&flags.node, "node", "",
+		"only the volumes on this `NODE`; of every namespace, unless -n is given")
 	cmd.Flags().StringVar(&flags.sortBy, "sort-by", "",
 		"a `COLUMN` such as size, -size for the reverse, or a path such as .metadata.name")
 	cmd.Flags().StringArrayVarP(&flags.files, "filename", "f", nil,
@@ -111,7 +112,8 @@ func (a *app) volumesOfCluster(ctx context.Context, flags *volumesFlags, args []
 		document := flags.list(s.Catalog.NewPass(facts, s.Settings), s.scope)
 		document.Diagnose = s.Settings.CommandLine(finding.Unmoor(s.arguments("doctor")...))
 		missing = len(facts.Focus.Missing) > 0
-		if flags.node != "" && len(document.Volumes) == 0 && facts.Listed[snapshot.KindNode] && facts.Nodes.Get("", flags.node) == nil {
+		noNode := flags.node != "" && facts.Listed[snapshot.KindNode] && facts.Nodes.Get("", flags.node) == nil
+		if noNode && len(document.Volumes) == 0 {
 			err = &cluster.NotFoundError{Target: snapshot.Ref{Kind: snapshot.KindNode, Name: flags.node}}
 		}
 		return document, err

@@ -46,7 +46,8 @@ func (a *app) volumesOfFiles(cmd *cobra.Command, flags *volumesFlags, args []str
 	case read.Bundle != nil && scope.Selector != "":
 		return errors.New("a bundle keeps no labels, so -l cannot choose from it")
 	case facts.PVCs.Len()+facts.PVs.Len() == 0 && !facts.Listed[snapshot.KindPVC]:
-		return errors.New("the input has no PVC or PV: give the output of kubectl get pvc,pv,pods,volumeattachments -A -o yaml")
+		return errors.New("the input has no PVC or PV: " +
+			"give the output of kubectl get pvc,pv,pods,volumeattachments -A -o yaml")
 	}
 	if scope.Targets, err = locate(facts, scope.Targets); err != nil {
 		return err

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/unmoor/unmoor/internal/report"
 )
 
@@ -18,31 +20,30 @@ func (a *app) volumePrinter(flags *volumesFlags) *volumePrinter {
 }
 
 func (v *volumePrinter) show(document report.Volumes) error {
-	first, changes := !v.started, document
+	first, last, changes := !v.started, v.last, document
+	v.started, v.last = true, document
 	if !first {
-		if changes = document.Since(v.last); len(changes.Volumes) == 0 {
+		if changes = document.Since(last); len(changes.Volumes) == 0 && slices.Equal(document.Unseen, last.Unseen) {
 			return nil
 		}
 	}
-	v.started, v.last = true, document
+	isData := v.format == report.JSON || v.format == report.YAML
 	p := v.printer(v.Out)
-	switch v.format {
-	case report.Name:
-		if first {
-			v.printer(v.Err).Unseen(document.Unseen)
-		}
-		return changes.Write(v.Out, v.format)
-	case report.JSON, report.YAML:
-		if v.watching {
-			return document.WriteStreamed(v.Out, v.format)
-		}
+	switch {
+	case isData && v.watching:
+		return document.WriteStreamed(v.Out, v.format)
+	case isData:
 		return document.Write(v.Out, v.format)
-	default:
-		if first {
-			p.Volumes(document, v.table)
-		} else {
-			p.VolumeRows(changes, v.table)
-		}
+	case !v.watching && v.format != report.Name:
+		p.Volumes(document, v.table)
 		return p.Err()
 	}
+	// Names and a watch's rows have no footer, and stay fit for a pipe.
+	said := func(what string) bool { return slices.Contains(last.Unseen, what) }
+	v.printer(v.Err).Unseen(slices.DeleteFunc(slices.Clone(document.Unseen), said))
+	if v.format == report.Name {
+		return changes.Write(v.Out, v.format)
+	}
+	p.VolumeRows(changes, v.table)
+	return p.Err()
 }

@@ -3,7 +3,6 @@ package cli_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -14,8 +13,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/unmoor/unmoor/internal/report"
 	"github.com/unmoor/unmoor/test/fakeapi"
@@ -75,13 +72,12 @@ func serveEstate(t *testing.T, forbidden ...string) *fakeapi.Server {
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "cluster.invalid"})
 	proxy.Transport = api.Config(nil).Transport
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch at := slices.IndexFunc(forbidden, func(name string) bool {
-			return slices.Contains(strings.Split(r.URL.Path, "/"), name)
-		}); {
+		asked := func(resource string) bool { return slices.Contains(strings.Split(r.URL.Path, "/"), resource) }
+		switch {
 		case r.Method != http.MethodGet:
 			t.Errorf("%s %s is no read", r.Method, r.URL)
-		case at >= 0:
-			http.Error(w, apierrors.NewForbidden(schema.GroupResource{Resource: forbidden[at]}, "", io.EOF).Error(), http.StatusForbidden)
+		case slices.ContainsFunc(forbidden, asked):
+			http.Error(w, "forbidden", http.StatusForbidden)
 		case strings.HasSuffix(r.URL.Path, "/stats/summary"):
 			fmt.Fprint(w, `{"pods": [{"volume": [
 {"pvcRef": {"namespace": "shop", "name": "data"}, "capacityBytes": 4400, "usedBytes": 1024, "availableBytes": 3072},
@@ -184,7 +180,7 @@ func TestVolumesShowsNoGuessAsAFact(t *testing.T) {
 	for _, r := range []result{
 		withoutPods,
 		volumes(t, "---\n"+boundPVC("shop", "data", "10Gi", ""), "-f -"),
-		volumes(t, "---\n"+boundPVC("shop", "data", "10Gi", "")+"\n---\n"+podWith("bank", "teller", "b", "Running"), "-f -"),
+		volumes(t, "---\n"+boundPVC("shop", "data", "10Gi", "")+"\n---\n"+podWith("bank", "a", "b", "Running"), "-f -"),
 		volumes(t, "---\n"+somePV("data", "10Gi", "Bound", "shop/data", ""), "-f -"),
 	} {
 		r.wantQuiet(t, []string{"data bound 10Gi ? ? RWO disk.test ? ?", "Idle capacity: unknown"}, []string{" idle"})
@@ -193,6 +189,14 @@ func TestVolumesShowsNoGuessAsAFact(t *testing.T) {
 	serveEstate(t, "persistentvolumeclaims")
 	volumes(t, "", "-A").wantCannotRun(t, "give -n")
 	volumes(t, "", "-n shop -l tier=gold").wantCannotRun(t, "cannot read persistentvolumeclaims")
+}
+
+func TestVolumesKeepsAPVFromAPVCThatOnlyNamesIt(t *testing.T) {
+	const waiting = `{kind: PersistentVolumeClaim, metadata: {namespace: shop, name: data, uid: new},
+  spec: {volumeName: old}, status: {phase: Pending}}`
+	released := strings.Replace(somePV("old", "1Gi", "Released", "shop/data", ""),
+		"claimRef: {", "claimRef: {uid: old, ", 1)
+	volumes(t, "---\n"+waiting+"\n---\n"+released, "-f -").wantQuiet(t, []string{"pv/old released", "2 volumes"}, nil)
 }
 
 func TestVolumesDrawsAChain(t *testing.T) {

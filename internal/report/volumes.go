@@ -44,14 +44,18 @@ func (d Volumes) Write(w io.Writer, format Format) error {
 // WriteStreamed writes the volumes as one of many documents: a line of JSON, or a document of YAML.
 func (d Volumes) WriteStreamed(w io.Writer, format Format) error { return writeStreamed(w, format, d) }
 
-// Volumes prints the table, the chains that were asked for, and the footer. The table can then print changes.
+// Volumes prints the table, the chains that were asked for, and the footer.
 func (p *Printer) Volumes(d Volumes, table *VolumeTable) {
 	if len(d.Volumes) == 0 {
-		p.paragraph("", "  ", plain, strings.TrimSpace("No volumes were found "+d.Where)+".")
+		none := "No volumes were found "
+		if len(d.Unseen) > 0 {
+			none = "No volumes could be seen "
+		}
+		p.paragraph("", "  ", plain, strings.TrimSpace(none+d.Where)+".")
 		p.unseen(d.Unseen)
 		return
 	}
-	table.print(p, d.Now, d.Volumes)
+	p.VolumeRows(d, table)
 	for _, v := range d.Volumes {
 		if v.Chain != nil {
 			p.volumeChain(v)
@@ -62,13 +66,15 @@ func (p *Printer) Volumes(d Volumes, table *VolumeTable) {
 	p.paragraph("", "  ", plain,
 		"Idle capacity: "+describeTotal(d.Idle)+". Released capacity: "+describeTotal(d.Released)+".")
 	if slices.ContainsFunc(d.Volumes, func(v *inventory.Volume) bool { return v.DataAtRisk }) {
-		p.paragraph("", "  ", bad, "The data of a Terminating PVC may be deleted once its pods stop. Do not stop them yet.")
+		p.paragraph("", "  ", bad,
+			"The data of a Terminating PVC may be deleted once its pods stop. Do not stop them yet.")
 	}
 	if slices.ContainsFunc(d.Volumes, func(v *inventory.Volume) bool { return v.Cause != "" }) {
 		p.command("For the causes and what to do: ", d.Diagnose)
 	}
 	if unknown := headings(table.among(d.Unknown)); len(unknown) > 0 {
-		p.paragraph("", "  ", wary, "These columns could not be filled where they show ?: "+strings.Join(unknown, ", ")+".")
+		p.paragraph("", "  ", wary,
+			"These columns could not be filled where they show ?: "+strings.Join(unknown, ", ")+".")
 	}
 	p.unseen(d.Unseen)
 }

@@ -32,7 +32,8 @@ func NewVolumeTable(format Format) *VolumeTable {
 
 // among returns those of the columns that the table has.
 func (t *VolumeTable) among(columns []inventory.Column) []inventory.Column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c inventory.Column) bool { return !slices.Contains(t.columns, c) })
+	hidden := func(c inventory.Column) bool { return !slices.Contains(t.columns, c) }
+	return slices.DeleteFunc(slices.Clone(columns), hidden)
 }
 
 func headings(columns []inventory.Column) (words []string) {
@@ -42,19 +43,17 @@ func headings(columns []inventory.Column) (words []string) {
 	return words
 }
 
-// VolumeRows adds rows to the table.
-func (p *Printer) VolumeRows(d Volumes, table *VolumeTable) { table.print(p, d.Now, d.Volumes) }
-
-func (t *VolumeTable) print(p *Printer, now time.Time, volumes []*inventory.Volume) {
+// VolumeRows adds a row to the table for each volume.
+func (p *Printer) VolumeRows(d Volumes, t *VolumeTable) {
 	var rows [][]string
 	if t.widths == nil {
 		rows, t.widths = append(rows, headings(t.columns)), make([]int, len(t.columns))
 	}
-	for _, v := range volumes {
+	for _, v := range d.Volumes {
 		row := make([]string, len(t.columns))
 		for i, column := range t.columns {
 			if row[i] = "?"; !v.Lacks(column) {
-				row[i] = cmp.Or(t.cell(v, column, now), "-")
+				row[i] = cmp.Or(t.cell(v, column, d.Now), "-")
 			}
 		}
 		rows = append(rows, row)

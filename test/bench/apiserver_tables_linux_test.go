@@ -17,8 +17,9 @@ import (
 
 // printed has the columns of a real server's Tables. A star marks those that only -o wide shows.
 var printed = map[string]string{
-	"Pod":                   "Name,Ready,Status,Restarts,Age,*IP,*Node,*Nominated Node,*Readiness Gates",
-	"PersistentVolumeClaim": "Name,Status,Volume,Capacity,Access Modes,StorageClass,VolumeAttributesClass,Age,*VolumeMode",
+	"Pod": "Name,Ready,Status,Restarts,Age,*IP,*Node,*Nominated Node,*Readiness Gates",
+	"PersistentVolumeClaim": "Name,Status,Volume,Capacity,Access Modes,StorageClass,VolumeAttributesClass," +
+		"Age,*VolumeMode",
 	"PersistentVolume": "Name,Capacity,Access Modes,Reclaim Policy,Status,Claim,StorageClass,VolumeAttributesClass," +
 		"Reason,Age,*VolumeMode",
 }
@@ -45,7 +46,8 @@ func (x exchange) table(items []runtime.Object, page metav1.ListMeta) *metav1.Ta
 		o := item.(client.Object)
 		partial := meta.AsPartialObjectMetadata(o)
 		partial.SetGroupVersionKind(metav1.SchemeGroupVersion.WithKind("PartialObjectMetadata"))
-		table.Rows = append(table.Rows, metav1.TableRow{Cells: cellsOf(o), Object: runtime.RawExtension{Object: partial}})
+		table.Rows = append(table.Rows,
+			metav1.TableRow{Cells: cellsOf(o), Object: runtime.RawExtension{Object: partial}})
 	}
 	return table
 }

@@ -33,7 +33,8 @@ func BenchmarkVolumes(b *testing.B) {
 				}
 				out = kubectl.run(b, "kubectl", "get", "pvc,pv,pods", "-A", "--kubeconfig", kubeconfig,
 					"--cache-dir", b.TempDir())
-				if strings.Count(out, " Bound ") != 2*pvcs || strings.Count(out, " Running ") != nodes*synth.PodsPerNode {
+				if strings.Count(out, " Bound ") != 2*pvcs ||
+					strings.Count(out, " Running ") != nodes*synth.PodsPerNode {
 					b.Fatalf("want every row from kubectl, got:\n%.2000s", out)
 				}
 			}

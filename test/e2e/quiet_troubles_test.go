@@ -99,6 +99,7 @@ func findsFullAndUnreleasedVolumes(t *testing.T, cluster *lab.Cluster) {
 	u.awaitDoctor("no space left", true, scope...)
 	wantWords(t, u.findsOnly("volume-full", scope...), "-n "+app.Namespace+" patch pvc app", "exec "+app.First.Name)
 	u.run(1, "fix", "-n", app.Namespace, "pvc/app").says("volume-full")
+	u.run(0, "volumes", "-n", app.Namespace).says("app stuck", "100% RWO", "volume-full")
 	tenant(t, cluster, app.Namespace, "view").run(0, "doctor", "-n", app.Namespace).
 		says("whether PVC "+app.Namespace+"/app is full", "nodes/proxy")
 	shell("rm /data/fill; sync")

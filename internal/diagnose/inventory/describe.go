@@ -95,7 +95,8 @@ func (t taker) unknown(c trace.Chain, v *Volume) (columns []Column) {
 	pods := running(c)
 	noPods, noPV := !t.seesPods(c), c.Name != "" && c.PV == nil && !t.Listed[snapshot.KindPV]
 	noAttachments := c.Name != "" && !t.sight.attachments
-	mounted := c.PVC != nil && !c.PVC.Block && slices.ContainsFunc(pods, func(p *snapshot.Pod) bool { return p.Mounted })
+	mounted := c.PVC != nil && !c.PVC.Block &&
+		slices.ContainsFunc(pods, func(p *snapshot.Pod) bool { return p.Mounted })
 	// Pods that run are proof enough that their volume is not stuck.
 	unsettled := v.State == Pending || v.State == Terminating ||
 		slices.ContainsFunc(pods, func(p *snapshot.Pod) bool { return p.Starting() || p.Deleting() || p.Unreachable })

@@ -66,11 +66,11 @@ func chains(s *check.Pass) []trace.Chain {
 	for _, pvc := range s.PVCs.All() {
 		chain := trace.ChainOfPVC(s, pvc)
 		// A PVC may name a PV that belongs to another, or to an earlier PVC of its name.
-		if pv := chain.PV; pv != nil && pv.PVC == pvc.Ref && snapshot.Compatible(pv.PVCUID, pvc.UID) {
-			taken[pv] = true
-		} else if pv != nil && pvc.Phase != "Bound" {
+		if pv := chain.PV; pv != nil && pvc.Phase != "Bound" &&
+			(pv.PVC != pvc.Ref || !snapshot.Compatible(pv.PVCUID, pvc.UID)) {
 			chain.PV, chain.Name = nil, ""
 		}
+		taken[chain.PV] = true
 		all = append(all, chain)
 	}
 	for _, pv := range s.PVs.All() {
@@ -131,6 +131,7 @@ func (i *Inventory) sumUp(seen sight) {
 		i.Unseen = append(i.Unseen, "any pod that the input leaves out: idle means that no pod in it uses the volume")
 	}
 	if !seen.live && slices.Contains(i.Unknown, ColumnUsed) {
-		i.Unseen = append(i.Unseen, "how full the volumes are: only a live cluster, or a bundle, has the kubelets' statistics")
+		i.Unseen = append(i.Unseen,
+			"how full the volumes are: only a live cluster, or a bundle, has the kubelets' statistics")
 	}
 }

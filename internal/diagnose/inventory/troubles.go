@@ -38,7 +38,7 @@ func storageOf(s *check.Pass, f *finding.Finding) []snapshot.Ref {
 		case snapshot.KindPod:
 			if pod := s.Pods.Get(ref.Namespace, ref.Name); pod != nil {
 				for _, volume := range pod.Volumes {
-					ofPods = append(ofPods, snapshot.Ref{Kind: snapshot.KindPVC, Namespace: pod.Namespace, Name: volume.PVC})
+					ofPods = append(ofPods, snapshot.KindPVC.Resource().Ref(pod.Namespace, volume.PVC))
 				}
 			}
 		default:

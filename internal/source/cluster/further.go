@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -17,6 +18,8 @@ type further struct {
 	*reading
 	view  *snapshot.View
 	reach *snapshot.Reach
+	// began is when the read began, by the server's clock. On a large cluster, the Leases are minutes old by its end.
+	began time.Time
 }
 
 // addition is what one of its sources gave.
@@ -26,9 +29,9 @@ type addition struct {
 }
 
 // lookFurther asks those sources side by side, and returns the objects to add to the snapshot.
-func (r *reading) lookFurther(ctx context.Context) (objects []object.Parsed) {
+func (r *reading) lookFurther(ctx context.Context, took time.Duration) (objects []object.Parsed) {
 	view := r.into.Index()
-	f := further{reading: r, view: view, reach: view.Reach()}
+	f := further{reading: r, view: view, reach: view.Reach(), began: view.Now.Add(-took)}
 	var stats, incidents, longhorn, idle addition
 	var stillIdle []string
 	var group sync.WaitGroup

@@ -7,6 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/unmoor/unmoor/internal/diagnose/cause"
+	"github.com/unmoor/unmoor/internal/source/cluster"
 )
 
 func (s *server) count(part string) int {
@@ -44,6 +47,19 @@ func TestKubeletsAreAskedSparingly(t *testing.T) {
 		if !strings.Contains(fmt.Sprint(facts.Unseen), want) {
 			t.Errorf("%q is not in %q", want, facts.Unseen)
 		}
+	}
+}
+
+func TestAnInventoryOfOneNodeAsksOnlyItsKubelet(t *testing.T) {
+	t.Parallel()
+	s := &server{interfere: kubelet}
+	for _, name := range []string{"a", "b", "c"} {
+		s.addChain("shop", name, name)
+	}
+	facts, err := s.connect(t).Read(t.Context(), cluster.Scope{Namespace: "shop"},
+		cluster.Options{Matcher: cause.Catalog(), Thorough: true, Inventory: true, Nodes: []string{"b"}})
+	if err != nil || facts.Stats.Get("shop", "b") == nil || s.count("/proxy/") != 1 {
+		t.Errorf("got %v, after asking %d kubelets", err, s.count("/proxy/"))
 	}
 }
 

@@ -38,7 +38,8 @@ func (r *reading) findVolumes(ctx context.Context) error {
 // the others are left out here.
 func (r *reading) found() []snapshot.Ref {
 	view, namespace := r.index(), r.scope.Namespace
-	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(r.objects), snapshot.Ref.Compare), func(ref snapshot.Ref) bool {
+	all := slices.SortedFunc(maps.Keys(r.objects), snapshot.Ref.Compare)
+	return slices.DeleteFunc(all, func(ref snapshot.Ref) bool {
 		return ref.Kind == snapshot.KindPV && namespace != "" &&
 			view.PVs.Get("", ref.Name).FormerPVC().Namespace != namespace
 	})

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -75,6 +76,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 	if r.progress == nil {
 		r.progress = func(int64, string) {}
 	}
+	start := time.Now()
 	chosen, err := r.gather(ctx)
 	if err != nil {
 		return nil, err
@@ -97,7 +99,7 @@ func (c *Cluster) Read(ctx context.Context, scope Scope, options Options) (*snap
 		}
 	}
 	if options.Thorough {
-		for _, one := range r.lookFurther(ctx) {
+		for _, one := range r.lookFurther(ctx, time.Since(start)) {
 			if !chosen[one.Ref()] {
 				chosen[one.Ref()] = true
 				add(one)

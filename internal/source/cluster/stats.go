@@ -29,11 +29,12 @@ const (
 )
 
 var (
-	errNoProxy       = errors.New("reading a kubelet's statistics needs the RBAC permission get nodes/proxy")
-	errSlowKubelet   = fmt.Errorf("the kubelet did not answer within %s", kubeletsAnswer)
-	errSilentKubelet = errors.New("the node is not answering")
-	errManyKubelets  = fmt.Errorf("only %d kubelets are asked at a time. Give -n or a TYPE/NAME", mostKubelets)
-	errNotMeasured   = errors.New("the kubelet has no statistics, which not every driver gives")
+	errNoProxy        = errors.New("reading a kubelet's statistics needs the RBAC permission get nodes/proxy")
+	errSlowKubelet    = fmt.Errorf("the kubelet did not answer within %s", kubeletsAnswer)
+	errSilentKubelet  = errors.New("the node is not answering")
+	errManyKubelets   = fmt.Errorf("only %d kubelets are asked at a time. Give -n or a TYPE/NAME", mostKubelets)
+	errNotMeasured    = errors.New("the kubelet has no statistics, which not every driver gives")
+	errNotYetMeasured = errors.New("the pod is new, and the kubelet has no statistics yet")
 )
 
 // A mounter is a pod through which a PVC can be measured.
@@ -71,6 +72,8 @@ func (f further) volumeStats(ctx context.Context) (more addition) {
 				miss(m, failures[i])
 			case f.view.Now.Sub(m.pod.Since) > measuredWithin:
 				miss(m, errNotMeasured)
+			case f.inventory:
+				miss(m, errNotYetMeasured)
 			}
 		}
 	}
@@ -119,7 +122,7 @@ func (f further) mounters() (all []mounter) {
 func (f further) silent(name string) bool {
 	node, lease := f.view.Nodes.Get("", name), f.view.Leases.Get("", name)
 	return node == nil && f.view.Listed[snapshot.KindNode] || node != nil && node.Ready == "Unknown" ||
-		lease != nil && f.view.Now.Sub(lease.Renewed) > 2*snapshot.LeaseOverdue
+		lease != nil && f.began.Sub(lease.Renewed) > 2*snapshot.LeaseOverdue
 }
 
 // summaries asks the kubelets through the API server. The first refusal ends the asking.
