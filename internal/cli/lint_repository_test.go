@@ -158,6 +158,15 @@ func TestLintReadsNothingOutsideTheRepository(t *testing.T) {
 	inDirectoryOf(t, map[string]string{
 		"outside.yaml": webDeadlock, "repo/.git/HEAD": "", "repo/kustomization.yaml": "resources: [../outside.yaml]",
 	})
+	unmoor(t, "", "lint", "repo").wantLint(t, 0, "overlay repo, which cannot be built: outside.yaml is outside")
+
+	inDirectoryOf(t, map[string]string{
+		"outside.yaml": webDeadlock, "repo/.git/HEAD": "", "repo/Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}",
+		"repo/templates/all.yaml": `{{ .Files.Get "link" }}`,
+	})
+	if err := os.Symlink("../outside.yaml", "repo/link"); err != nil {
+		t.Fatal(err)
+	}
 	unmoor(t, "", "lint", "repo").wantLint(t, 0, "outside.yaml is outside the repository")
 }
 

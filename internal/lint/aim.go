@@ -62,11 +62,14 @@ func ownPatch(fix *finding.SuggestedFix, uses []render.Object) string {
 func obstacleAt(uses []render.Object, fixes []*finding.SuggestedFix, deployed *render.Result) string {
 	at := fixes[0].At
 	switch {
-	case at.Via != "" && uses == nil:
+	case at.Via != "" && uses == nil, render.IsTemplate(at.File):
 		return inTheChart
 	case deployed.Unbuilt[at.File] != "":
 		return fmt.Sprintf("%s may change its strategy, and was not built. Make the edit yourself, and build that",
 			deployed.Unbuilt[at.File])
+	case deployed.Unapplied != "":
+		return fmt.Sprintf("%s patches a strategy, and was not followed. Make the edit yourself, and check that it suits",
+			deployed.Unapplied)
 	case slices.ContainsFunc(deployed.Others, func(f *manifest.File) bool { return f.Name == at.File }):
 		return fmt.Sprintf("%s is not in the input, and other overlays may use it. %s", at.File, asAPatch)
 	}

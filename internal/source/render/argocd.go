@@ -82,7 +82,7 @@ func (t *tree) application(p pointer) error {
 	deploy := func(source argoSource, keys ...string) {
 		objects, err := t.argoSource(p, app, source, keys)
 		if err != nil {
-			t.miss("%s: %v", p.subject(), err)
+			t.stopAt(p, err)
 		}
 		intoNamespace(app.Destination.Namespace, objects)
 		t.deployFrom(p, unit, objects)
@@ -105,9 +105,9 @@ func (t *tree) argoSource(p pointer, app application, source argoSource, keys []
 	dir := manifest.Identity(filepath.Join(top, source.Path))
 	switch {
 	case source.Chart != "":
-		return nil, fmt.Errorf("its chart %s is in %s", source.Chart, source.RepoURL)
+		return nil, fmt.Errorf("its chart %s of %s %w", source.Chart, source.RepoURL, errElsewhere)
 	case !found:
-		return nil, fmt.Errorf("its path %s of %s is not in this repository", source.Path, source.RepoURL)
+		return nil, fmt.Errorf("its path %s of %s %w", source.Path, source.RepoURL, errElsewhere)
 	case source.Plugin != nil:
 		return nil, errors.New("it needs a plugin, which runs a program")
 	case kustomizationFile(dir) != "":

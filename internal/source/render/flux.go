@@ -75,7 +75,7 @@ func (t *tree) fluxKustomization(p pointer) error {
 	if spec.SourceRef.Kind == "ExternalArtifact" {
 		return fmt.Errorf("only Flux can assemble its %s", spec.SourceRef)
 	} else if !found {
-		return fmt.Errorf("its path %s of %s is not in this repository", cmp.Or(spec.Path, "./"), spec.SourceRef)
+		return fmt.Errorf("its path %s of %s %w", cmp.Or(spec.Path, "./"), spec.SourceRef, errElsewhere)
 	}
 	// A directory of Flux's objects stands for a cluster.
 	unit := &Unit{Cluster: t.name(filepath.Dir(t.start))}

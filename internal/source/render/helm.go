@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -45,6 +46,8 @@ type release struct {
 	values               values
 	// defaults, if set, take the place of the chart's values.yaml.
 	defaults values
+	// undeployed is set for a chart that is rendered only to be linted.
+	undeployed bool
 	// via names it in the places of its objects, and subject in what was not seen.
 	via, subject string
 }
@@ -54,6 +57,13 @@ func (r *repository) inChart(file string) bool {
 	return slices.ContainsFunc(above(file), func(dir string) bool {
 		return slices.Contains([]string{"templates", "charts", "crds"}, filepath.Base(dir)) &&
 			r.files[filepath.Join(filepath.Dir(dir), chartFile)] != nil
+	})
+}
+
+// IsTemplate reports whether a file is a chart's template, even one that is valid YAML as it stands.
+func IsTemplate(name string) bool {
+	return exists(name) && slices.ContainsFunc(above(manifest.Identity(name)), func(dir string) bool {
+		return filepath.Base(dir) == "templates" && exists(filepath.Join(filepath.Dir(dir), chartFile))
 	})
 }
 
@@ -102,7 +112,14 @@ func (h *helmRun) run() (objects []Object, err error) {
 	}
 	templates := map[string]*common.File{}
 	h.survey(c, templates)
-	rendered, err := h.render(c)
+	rendered, err := h.render(c, false)
+	if err != nil && h.undeployed && strings.HasPrefix(err.Error(), "execution error") {
+		// The default values need not be complete: helm lint, too, goes on after required and fail.
+		if anyway, failure := h.render(c, true); failure == nil {
+			h.miss("what more values would make of %s, which was rendered in spite of: %v", h.subject, err)
+			rendered, err = anyway, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +138,7 @@ func (h *helmRun) run() (objects []Object, err error) {
 	return objects, nil
 }
 
-func (h *helmRun) render(c *chart.Chart) (map[string]string, error) {
+func (h *helmRun) render(c *chart.Chart, lenient bool) (map[string]string, error) {
 	options := common.ReleaseOptions{
 		Name: cmp.Or(h.release.name, c.Name()), Namespace: cmp.Or(h.release.namespace, "default"),
 		Revision: 1, IsInstall: true,
@@ -133,7 +150,7 @@ func (h *helmRun) render(c *chart.Chart) (map[string]string, error) {
 		return nil, err
 	}
 	called := map[string]bool{}
-	offline := engine.Engine{CustomTemplateFuncs: template.FuncMap{
+	offline := engine.Engine{LintMode: lenient, CustomTemplateFuncs: template.FuncMap{
 		"lookup":        func(_, _, _, _ string) values { called["lookup"] = true; return values{} },
 		"getHostByName": func(string) string { called["getHostByName"] = true; return "" },
 	}}
@@ -162,11 +179,28 @@ func (h *helmRun) load(dir string, dependents []string) (*chart.Chart, error) {
 		return nil, fmt.Errorf("%s depends on itself", h.tree.name(dir))
 	}
 	h.takeChart(dir)
+	if err := h.confineLinks(dir, map[string]bool{}); err != nil {
+		return nil, err
+	}
 	c, err := loader.Load(dir)
 	if err != nil {
 		return nil, err
 	}
 	return c, h.complete(c, dir, append(dependents, dir))
+}
+
+// confineLinks fails if a symlink leads out of the repository. Helm would follow it, and a template could print it.
+func (h *helmRun) confineLinks(dir string, seen map[string]bool) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type()&fs.ModeSymlink == 0 {
+			return err
+		}
+		if path, err = h.confine(path); err != nil || seen[path] || !isDir(path) {
+			return err
+		}
+		seen[path] = true
+		return h.confineLinks(path, seen)
+	})
 }
 
 // takeChart marks a chart's own files as used. Manifests that only lie beside them are not.

@@ -102,6 +102,14 @@ func (k *kustomization) path(entry string) string {
 	return manifest.Identity(filepath.Join(k.dir, entry))
 }
 
+// fileOf returns the real path of a file, or of a directory's kustomization.
+func fileOf(path string) string {
+	if isDir(path) {
+		path = kustomizationFile(path)
+	}
+	return manifest.Identity(path)
+}
+
 // includesOf returns the kustomizations and the files that a directory's kustomization lists.
 func (r *repository) includesOf(dir string) (paths []string) {
 	k, err := r.kustomizationIn(dir)
@@ -109,11 +117,7 @@ func (r *repository) includesOf(dir string) (paths []string) {
 		return nil
 	}
 	for _, entry := range slices.Concat(k.Resources, k.Components, k.Transformers, k.Generators) {
-		path := k.path(entry)
-		if isDir(path) {
-			path = manifest.Identity(kustomizationFile(path))
-		}
-		paths = append(paths, path)
+		paths = append(paths, fileOf(k.path(entry)))
 	}
 	for _, patch := range slices.Concat(k.Patches, k.late) {
 		paths = append(paths, k.path(patch.Path))
@@ -122,9 +126,9 @@ func (r *repository) includesOf(dir string) (paths []string) {
 }
 
 // remote matches all that Kustomize would fetch or clone, by itself or as the KEY=PATH of a generator.
-var remote = regexp.MustCompile(`(?i)^([^=\n]*=)?(git::|https?:|(ssh|file)://|[a-z][a-z0-9-]*@.*[:/]|github\.com[:/])`)
+var remote = regexp.MustCompile(`(?is)^([^=\n]*=)?(git::|https?:|(ssh|file)://|[a-z][a-z0-9-]*@.*[:/]|github\.com[:/])`)
 
-// files returns every path that the kustomization names, except those of resources and plugins.
+// files returns every path that the kustomization names, except those of resources, generators and plugins.
 func (k *kustomization) files() []string {
 	paths := slices.Concat(k.Components, k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
 	for _, patch := range slices.Concat(k.Patches, k.late) {
@@ -133,13 +137,18 @@ func (k *kustomization) files() []string {
 	for _, replacement := range k.Replacements {
 		paths = append(paths, replacement.Path)
 	}
-	for _, generator := range k.ConfigMapGenerator {
-		paths = slices.Concat(paths, generator.FileSources, generator.EnvSources)
-	}
-	for _, generator := range k.SecretGenerator {
-		paths = slices.Concat(paths, generator.FileSources, generator.EnvSources)
-	}
 	return paths
+}
+
+// generatorFiles returns the lists of files from which ConfigMaps and Secrets are made.
+func (k *kustomization) generatorFiles() (lists []*[]string) {
+	for i := range k.ConfigMapGenerator {
+		lists = append(lists, &k.ConfigMapGenerator[i].FileSources, &k.ConfigMapGenerator[i].EnvSources)
+	}
+	for i := range k.SecretGenerator {
+		lists = append(lists, &k.SecretGenerator[i].FileSources, &k.SecretGenerator[i].EnvSources)
+	}
+	return lists
 }
 
 // offline takes out of a kustomization whatever needs the network or another program. What would only add objects is
@@ -157,6 +166,16 @@ func (b *build) offline(k *kustomization) error {
 		}
 		return remote.MatchString(entry)
 	})
+	for _, list := range k.generatorFiles() {
+		// A file of secrets is often kept out of Git.
+		*list = slices.DeleteFunc(*list, func(entry string) bool {
+			absent := remote.MatchString(entry) || !exists(k.path(entry[strings.IndexByte(entry, '=')+1:]))
+			if absent {
+				b.miss("%s in %s, which is not in the repository", safetext.Redact(entry), file)
+			}
+			return absent
+		})
+	}
 	for _, chart := range k.HelmCharts {
 		b.omit("chart %s in the helmCharts of %s, for which Kustomize would run Helm", chart.Name, file)
 	}
@@ -211,7 +230,8 @@ func (b *build) builtinPlugin(k *kustomization, entry string) (string, error) {
 		return "", err
 	}
 	config, err := encode(configs)
-	return string(config), err
+	// Kustomize takes what it cannot parse for a path, and no remote one begins like this.
+	return "---\n" + string(config), err
 }
 
 func isInline(entry string) bool {

@@ -67,7 +67,10 @@ func (t *tree) kustomize(r recipe) []Object {
 	}
 	if err != nil {
 		t.miss("%s, which cannot be built: %v", r.subject, t.shorten(cmp.Or(b.failure, err)))
-		t.giveUp(r.dir, r.via)
+		// A chart's output has no files to fall back on.
+		if r.objects == nil {
+			t.giveUp(r)
+		}
 		return nil
 	}
 	maps.Copy(t.used, b.read)
@@ -101,6 +104,10 @@ var (
 
 func (t *tree) shorten(err error) error {
 	reason := anyMark.ReplaceAllString(wayDown.ReplaceAllString(err.Error(), "in $1"), "")
+	// What follows quotes literals and env files, which hold secrets.
+	if before, _, found := strings.Cut(reason, "loading KV pairs"); found {
+		reason = before + "the literals or files of a generator are invalid"
+	}
 	if t.here != "" {
 		reason = strings.ReplaceAll(reason, t.here+string(filepath.Separator), "")
 	}
@@ -114,7 +121,8 @@ func (b *build) omit(format string, args ...any) {
 }
 
 // giveUp leaves a kustomization's resources to be linted without it. Its patches mean nothing by themselves.
-func (t *tree) giveUp(dir, via string) {
+func (t *tree) giveUp(r recipe) {
+	dir := r.dir
 	own := []string{kustomizationFile(dir)}
 	if k, err := t.kustomizationIn(dir); err == nil {
 		for _, patch := range slices.Concat(k.Patches, k.late) {
@@ -129,9 +137,13 @@ func (t *tree) giveUp(dir, via string) {
 			}
 		}
 	}
-	for paths := t.includesOf(dir); len(paths) > 0; paths = paths[1:] {
+	paths := t.includesOf(dir)
+	for _, entry := range r.resources {
+		paths = append(paths, fileOf(filepath.Join(dir, entry)))
+	}
+	for ; len(paths) > 0; paths = paths[1:] {
 		if name := t.name(paths[0]); t.unbuilt[name] == "" {
-			if t.unbuilt[name] = via; isKustomization(paths[0]) {
+			if t.unbuilt[name] = r.via; isKustomization(paths[0]) {
 				paths = append(paths, t.includesOf(filepath.Dir(paths[0]))...)
 			}
 		}
@@ -224,7 +236,7 @@ func (b *build) prepare(k *kustomization) ([]byte, error) {
 	if err := b.offline(k); err != nil {
 		return nil, err
 	}
-	for _, entry := range k.Resources {
+	for _, entry := range slices.Concat(k.Resources, k.Components) {
 		path := k.path(entry)
 		if b.listed[path] = true; !exists(path) && b.invented[path] == nil {
 			return nil, errors.New(b.name(path) + " is not there")

@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/unmoor/unmoor/internal/model/snapshot"
@@ -83,10 +86,25 @@ func (t *tree) grow(begin func(*tree)) {
 			t.miss("%s and others, since one file leads to more than %d", p.subject(), maxPointers)
 			return
 		} else if err := t.followOnce(p); err != nil {
-			t.miss("%s: %v", p.subject(), err)
+			t.stopAt(p, err)
 		}
 	}
 }
+
+// stopAt records why a pointer cannot be followed. Its patches may still be for files that are here.
+func (t *tree) stopAt(p pointer, why error) {
+	t.miss("%s: %v", p.subject(), why)
+	eachScalar(p.Node, func(n *yaml.Node) {
+		if p.Kind != kindHelmRelease && !errors.Is(why, errElsewhere) && patchOfStrategy.MatchString(n.Value) {
+			t.unapplied = p.subject()
+		}
+	})
+}
+
+var (
+	patchOfStrategy = regexp.MustCompile(`/spec/strategy|\bstrategy"?:`)
+	errElsewhere    = errors.New("is not in this repository")
+)
 
 // A visit is a pointer as it was built. One source may be built into several.
 type visit struct {

@@ -27,7 +27,9 @@ type Result struct {
 	Others []*manifest.File
 	// Unbuilt has, by name, each file of an overlay that could not be built, and that overlay.
 	Unbuilt map[string]string
-	Unseen  []string
+	// Unapplied names an object of Flux or Argo CD that patches a strategy, where it is not known whose.
+	Unapplied string
+	Unseen    []string
 }
 
 // A Unit is what one overlay, chart, Flux Kustomization, HelmRelease or Argo CD Application deploys.
@@ -100,6 +102,7 @@ func Files(ctx context.Context, files []*manifest.File, namespace string) Result
 			if !used[t.start] {
 				maps.Copy(used, t.used)
 				maps.Copy(result.Unbuilt, t.unbuilt)
+				result.Unapplied = cmp.Or(result.Unapplied, t.unapplied)
 				result.Units, result.Unseen = append(result.Units, t.units...), append(result.Unseen, t.unseen...)
 			}
 		}
@@ -168,8 +171,9 @@ type tree struct {
 	units  []*Unit
 	unseen []string
 	// used has the real paths of the files that its units stand for.
-	used    map[string]bool
-	unbuilt map[string]string
+	used      map[string]bool
+	unbuilt   map[string]string
+	unapplied string
 	// configs are its ConfigMaps and Secrets.
 	configs []manifest.Object
 	// queue has the objects of Flux and Argo CD that have yet to be followed.
@@ -198,7 +202,7 @@ func (t *tree) miss(format string, args ...any) {
 func (t *tree) overlay(dir string) {
 	via := "overlay " + t.name(dir)
 	if k, err := t.kustomizationIn(dir); err == nil && k.isComponent() {
-		t.giveUp(dir, via)
+		t.giveUp(recipe{dir: dir, via: via})
 		return
 	}
 	t.deploy(&Unit{}, t.kustomize(recipe{dir: dir, via: via, subject: via}))
@@ -207,7 +211,8 @@ func (t *tree) overlay(dir string) {
 // sample renders a chart that nothing deploys.
 func (t *tree) sample(dir string) {
 	via := "chart " + t.name(dir) + " with its default values"
-	t.deploy(&Unit{Sample: true}, t.helm(release{dir: dir, namespace: t.namespace, via: via, subject: via}))
+	r := release{dir: dir, namespace: t.namespace, undeployed: true, via: via, subject: via}
+	t.deploy(&Unit{Sample: true}, t.helm(r))
 }
 
 // plain follows the objects of Flux and Argo CD in a file that stays as it is.
