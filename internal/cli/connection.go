@@ -65,7 +65,7 @@ func (c *clusterFlags) repeat() []string {
 		if flag.Name == "token" {
 			values = []string{"TOKEN"}
 		}
-		if flag.Name == "server" {
+		if flag.Name == "server" || flag.Name == "proxy-url" {
 			values = []string{safetext.RedactIdentifier(flag.Value.String())}
 		}
 		for _, value := range values {

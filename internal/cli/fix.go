@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -68,6 +69,7 @@ unmoor starts a short-lived privileged pod there.
 			}
 			flags.timeoutGiven = cmd.Flags().Changed("timeout")
 			run := &fixRun{app: a, flags: &flags}
+			run.hasBareWord = slices.ContainsFunc(args, func(arg string) bool { return !strings.Contains(arg, "/") })
 			if flags.local {
 				if err := helper.EnterKubelet(cmd.Context(), ""); err != nil {
 					return err

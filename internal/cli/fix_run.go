@@ -31,6 +31,8 @@ type fixRun struct {
 	unreached []string
 	// missing were named, and could not be read when the run began.
 	missing []snapshot.Ref
+	// hasBareWord is true if an argument is not a TYPE/NAME.
+	hasBareWord bool
 }
 
 func (r *fixRun) policy() repair.Policy {

@@ -18,13 +18,8 @@ import (
 // explainUnchosen says why a PVC or PV has no rescue.
 func (r *rescueRun) explainUnchosen(ctx context.Context, unchosen rescue.Unchosen) {
 	about := finding.Finding{Subject: unchosen.Subject}
-	if len(unchosen.Candidates) > 0 {
-		words := "several PVs have been bound to PVC %s, and unmoor chooses none: %s. Name the PV that you mean:"
-		if unchosen.Subject.Kind == snapshot.KindNamespace {
-			words = "nothing in namespace %s is Terminating. These PVs lost their PVCs earlier: %s. Name each that you mean:"
-		}
-		r.conclude(about, repair.Refused, fmt.Sprintf(words, unchosen.Subject, strings.Join(unchosen.Candidates, "; ")),
-			unchosen.Next...)
+	if unchosen.Reason != "" {
+		r.conclude(about, repair.Refused, unchosen.Reason, unchosen.Next...)
 		return
 	}
 	source, words := cluster.SnapshotSource{PVC: unchosen.Subject}, "no PV is left of PVC "+unchosen.Subject.String()

@@ -36,8 +36,9 @@ func (r *Rescuer) Find(ctx context.Context, target, to snapshot.Ref) (choice res
 	}
 	choice, err = request.Choose(pass)
 	// A namespace's pods are deleted first, so its PVCs look well until they go.
-	if err == nil && unknown != nil && len(choice.Rescues)+len(choice.Unchosen) == 0 {
-		err = fmt.Errorf("nothing is Terminating, but whether the namespace is being deleted is not known: %w", unknown)
+	if unknown != nil && (len(choice.Rescues) == 0 || target.Kind == snapshot.KindNamespace) {
+		choice.Unchosen = append(choice.Unchosen, rescue.Unchosen{Subject: target, Reason: fmt.Sprintf(
+			"whether the namespace is being deleted is not known: %v. If it is, its other PVs are NOT safe.", unknown)})
 	}
 	return choice, pass, err
 }

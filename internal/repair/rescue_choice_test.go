@@ -1,6 +1,7 @@
 package repair_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,9 +73,37 @@ func TestARescueChoosesNoneOfSeveralPVs(t *testing.T) {
 			c := start(t)
 			c.Add(oldPV)
 			choice, _ := protect(t, c, dataPVC, func() {})
-			if len(choice.Unchosen) != 1 || len(choice.Unchosen[0].Candidates) != 2 || !c.Has(fakeapi.PV, `Policy":"Retain"`) ||
-				len(choice.Rescues) > 0 && !choice.Rescues[0].OnlyProtect {
+			if len(choice.Unchosen) != 1 || len(choice.Unchosen[0].Next) != 2 || !c.Has(fakeapi.PV, `Policy":"Retain"`) ||
+				slices.ContainsFunc(choice.Rescues, func(r rescue.Rescue) bool { return !r.OnlyProtect }) {
 				t.Errorf("got %+v", choice)
+			}
+		})
+	}
+}
+
+func TestARescueThatChoosesNothingStillKeepsTheDisk(t *testing.T) {
+	elsewhere := snapshot.Ref{Kind: snapshot.KindPVC, Namespace: "shop", Name: "copy"}
+	for name, request := range map[string]rescueRun{
+		"--all":       {target: snapshot.Ref{Kind: snapshot.KindNamespace, Name: "shop"}},
+		"several PVs": {target: dataPVC},
+		"--to":        {target: dataPV, to: elsewhere},
+	} {
+		run(t, name, func(t *testing.T) {
+			c := deletions["PVC of a Deployment"].cluster(t)
+			if c.Controllers = nil; name != "--to" { // its finalizer was removed, and the disk is still attached
+				c.Remove(fakeapi.PVC)
+				c.Merge(fakeapi.PV, "{status: {phase: Released}}")
+			}
+			if name == "several PVs" {
+				c.Add(oldPV)
+			}
+			r := request.rescuer(t, c)
+			choice, pass, err := r.Find(t.Context(), request.target, request.to)
+			for _, one := range choice.Rescues {
+				r.Protect(t.Context(), one.Finding(pass, one.Protect(pass)))
+			}
+			if err != nil || len(choice.Unchosen) != 1 || !c.Has(fakeapi.PV, `Policy":"Retain"`) {
+				t.Errorf("got %+v, %v", choice, err)
 			}
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -20,12 +21,16 @@ type Choice struct {
 	Unchosen []Unchosen
 }
 
-// Unchosen is a PVC or PV that has no rescue. With no candidates, that is because no PV is left.
+// Unchosen says why something is not rescued, and what to run.
 type Unchosen struct {
 	Subject snapshot.Ref
-	// Candidates describes each PV that could be meant, and Next has the command that rescues it.
-	Candidates []string
-	Next       []finding.Command
+	// Reason is empty if no PV is left.
+	Reason string
+	Next   []finding.Command
+}
+
+func (c *Choice) add(more Choice) {
+	c.Rescues, c.Unchosen = append(c.Rescues, more.Rescues...), append(c.Unchosen, more.Unchosen...)
 }
 
 // Request is what a user asked for: a PVC, a PV or a namespace.
@@ -41,7 +46,12 @@ func (r Request) Namespace(s *check.Pass) string {
 	if r.Target.Kind == snapshot.KindNamespace {
 		return r.Target.Name
 	}
-	return cmp.Or(r.To.Namespace, r.Target.Namespace, pvcOf(s, original(s, r.Target.Name)).Namespace)
+	name := original(s, r.Target.Name)
+	v := volumeOf(s, name, pvcOf(s, name))
+	if r.Target.Kind == snapshot.KindPV && v.hasPVC() {
+		return v.PVC.Namespace
+	}
+	return cmp.Or(r.To.Namespace, r.Target.Namespace, v.PVC.Namespace)
 }
 
 // Choose returns what the request comes to.
@@ -76,12 +86,11 @@ func (r Request) ofPVC(s *check.Pass, ref snapshot.Ref) (Choice, error) {
 		return v.PVC.Ref != ref || owns && v.PV == own.PV
 	})
 	if unread := own.pv == nil && own.backup == nil; owns && !r.isWell(own) && (!unread || pvc.Deleting() || r.NamespaceGone) {
-		choice := r.one(s, ref, own)
 		// This may be an empty PVC that was created during that rescue, and deleted to make room.
 		if former = slices.DeleteFunc(former, func(v volume) bool { return v.state() == nil }); len(former) > 0 {
-			choice.Rescues[0].OnlyProtect, choice.Unchosen = true, ambiguous(s, ref, append(former, own)).Unchosen
+			return r.chooseNone(s, ref, severalPVs, append(former, own)), nil
 		}
-		return choice, nil
+		return r.one(s, ref, own), nil
 	}
 	// A rescue that has reserved its PV has made the choice.
 	if at := slices.IndexFunc(former, volume.isReserved); at >= 0 && !slices.ContainsFunc(former[at+1:], volume.isReserved) {
@@ -93,12 +102,14 @@ func (r Request) ofPVC(s *check.Pass, ref snapshot.Ref) (Choice, error) {
 	case len(former) == 1:
 		return r.one(s, ref, former[0]), nil
 	case len(former) > 1:
-		return ambiguous(s, ref, former), nil
+		return r.chooseNone(s, ref, severalPVs, former), nil
 	case owns:
 		return Choice{}, nil
 	}
 	return Choice{Unchosen: []Unchosen{{Subject: ref}}}, nil
 }
+
+func (v volume) hasPVC() bool { return v.ownsPVC() && v.pvc.Phase != "Pending" }
 
 func (v volume) isReserved() bool { return v.state() != nil && v.pv != nil && v.pv.PVCUID == "" }
 
@@ -110,8 +121,13 @@ func (r Request) ofPV(s *check.Pass) (Choice, error) {
 		return r.one(s, v.PV.Ref, v), nil // for the command to send to an admin
 	case v.pv == nil && v.backup == nil:
 		return Choice{Unchosen: []Unchosen{{Subject: v.PV.Ref}}}, nil
-	case to.Name != "" && to != v.PVC.Ref && v.ownsPVC() && v.pvc.Phase != "Pending":
-		return Choice{}, fmt.Errorf("PV %s still has its PVC, %s: --to is for a PV that has lost it", name, v.PVC.Ref)
+	case to.Name != "" && to != v.PVC.Ref && v.hasPVC():
+		choice := r.onlyProtect(s, v)
+		choice.Unchosen = []Unchosen{{
+			Subject: v.PV.Ref, Next: []finding.Command{Command(v.PV.Ref)},
+			Reason: fmt.Sprintf("PV %s still has its PVC, %s, and --to is for a PV that has lost it. To keep that name:", name, v.PVC.Ref),
+		}}
+		return choice, nil
 	case to.Name != "":
 		v = volumeOf(s, name, to)
 	}
@@ -142,7 +158,7 @@ func (r Request) ofNamespace(s *check.Pass) (all Choice, _ error) {
 		if err != nil {
 			return Choice{}, err
 		}
-		all.Rescues, all.Unchosen = append(all.Rescues, choice.Rescues...), append(all.Unchosen, choice.Unchosen...)
+		all.add(choice)
 		covered[v.PVC.Ref] = true
 		for _, chosen := range choice.Rescues {
 			for _, pvc := range chosen.Bindings {
@@ -150,10 +166,13 @@ func (r Request) ofNamespace(s *check.Pass) (all Choice, _ error) {
 			}
 		}
 	}
-	// A PV that lost its PVC earlier may have been meant to.
-	if released := slices.DeleteFunc(volumes, func(v volume) bool { return v.pv == nil || v.pv.Phase != "Released" }); len(covered) == 0 &&
-		len(released) > 0 {
-		return ambiguous(s, r.Target, released), nil
+	// A PV that lost its PVC earlier may have been meant to. One that is retained can wait until nothing else is left.
+	released := slices.DeleteFunc(volumes, func(v volume) bool {
+		return v.pv == nil || covered[v.PVC.Ref] || v.pv.Phase != "Released" && v.pv.Phase != "Failed" ||
+			v.pv.Retained() && len(covered) > 0
+	})
+	if len(released) > 0 {
+		all.add(r.chooseNone(s, r.Target, releasedPVs, released))
 	}
 	return all, nil
 }
@@ -193,8 +212,26 @@ func volumesIn(s *check.Pass, namespace string) (all []volume) {
 	return all
 }
 
-func ambiguous(s *check.Pass, subject snapshot.Ref, candidates []volume) Choice {
-	u, age := Unchosen{Subject: subject}, func(t time.Time) string { return duration.HumanDuration(s.Now.Sub(t)) }
+// onlyProtect keeps the disk of a volume that would lose it, while the user decides.
+func (r Request) onlyProtect(s *check.Pass, v volume) Choice {
+	if v.pv == nil || r.isWell(v) || v.pv.Retained() && !v.wasDeleted() {
+		return Choice{}
+	}
+	choice := r.one(s, v.PV.Ref, v)
+	choice.Rescues[0].OnlyProtect = true
+	return choice
+}
+
+const (
+	severalPVs  = "several PVs have been bound to PVC %s, and unmoor chooses none: %s. Name the PV that you mean:"
+	releasedPVs = "these PVs of namespace %s lost their PVCs earlier, which may have been meant: %s. Name each that you want back:"
+)
+
+// chooseNone lists the candidates in a sentence of the given format.
+func (r Request) chooseNone(s *check.Pass, subject snapshot.Ref, format string, candidates []volume) (choice Choice) {
+	age := func(t time.Time) string { return duration.HumanDuration(s.Now.Sub(t)) }
+	var listed []string
+	var next []finding.Command
 	for _, v := range candidates {
 		words := v.PV.Name + " (of which only the backup is left)"
 		if pv := v.pv; pv != nil {
@@ -205,9 +242,11 @@ func ambiguous(s *check.Pass, subject snapshot.Ref, candidates []volume) Choice 
 			if pv.Rescue != nil {
 				words += ", in an unfinished rescue"
 			}
-			words += ", reclaim policy " + pv.Reclaim + ")"
+			words += ")"
 		}
-		u.Candidates, u.Next = append(u.Candidates, words), append(u.Next, Command(v.PV.Ref))
+		listed, next = append(listed, words), append(next, Command(v.PV.Ref))
+		choice.add(r.onlyProtect(s, v))
 	}
-	return Choice{Unchosen: []Unchosen{u}}
+	choice.Unchosen = []Unchosen{{subject, fmt.Sprintf(format, subject, strings.Join(listed, "; ")), next}}
+	return choice
 }
