@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/unmoor/unmoor/internal/report"
@@ -42,6 +43,9 @@ func (v *volumePrinter) show(document report.Volumes) error {
 	said := func(what string) bool { return slices.Contains(last.Unseen, what) }
 	v.printer(v.Err).Unseen(slices.DeleteFunc(slices.Clone(document.Unseen), said))
 	if v.format == report.Name {
+		if first && document.SpansNamespaces() {
+			fmt.Fprintln(v.Err, "These PVCs are in several namespaces, which a name does not show. Give -n for one.")
+		}
 		return changes.Write(v.Out, v.format)
 	}
 	p.VolumeRows(changes, v.table)

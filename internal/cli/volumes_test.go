@@ -199,6 +199,28 @@ func TestVolumesKeepsAPVFromAPVCThatOnlyNamesIt(t *testing.T) {
 	volumes(t, "---\n"+waiting+"\n---\n"+released, "-f -").wantQuiet(t, []string{"pv/old released", "2 volumes"}, nil)
 }
 
+func TestVolumesCallsNoDiskUnusedThatMayBeInUse(t *testing.T) {
+	api := serveEstate(t)
+	imported := somePV("imported", "1Gi", "Released", "shop/former", "")
+	api.Add(strings.Join([]string{
+		strings.Replace(imported, "volumeHandle: imported", "volumeHandle: pv-ledger", 1),
+		somePV("stripped", "1Gi", "Released", "shop/deleted", ""), podWith("shop", "survivor", "a", "Running", "deleted"),
+		`{kind: VolumeAttachment, metadata: {name: left}, status: {attached: true},
+  spec: {attacher: disk.test, nodeName: lost, source: {persistentVolumeName: pv-spare}}}`,
+		strings.Replace(readyNode("lost"), "True", "Unknown", 1),
+	}, "\n---\n"))
+	volumes(t, "", "-n shop --stuck-after 1h").wantQuiet(t, []string{
+		"pv/imported bound", "pv/stripped in-use", "survivor", "Idle capacity: none. Released capacity: 20Gi in 1 volume.",
+	}, []string{"ledger", "spare idle"})
+
+	clusterInfo := podWith("default", "a", "a", "Running") + "\n---\n" + podWith("kube-system", "b", "a", "Running")
+	volumes(t, "---\n"+clusterInfo+"\n---\n"+boundPVC("shop", "data", "1Gi", ""), "-f -").
+		wantQuiet(t, []string{"data bound"}, nil)
+	if r := volumes(t, "", "-A -o name"); !strings.Contains(r.stderr, "several namespaces") {
+		t.Errorf("got %+v, want a warning", r)
+	}
+}
+
 func TestVolumesDrawsAChain(t *testing.T) {
 	serveEstate(t)
 	volumes(t, "", "-n shop pv/pv-data").wantQuiet(t,

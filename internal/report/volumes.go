@@ -41,6 +41,17 @@ func (d Volumes) Write(w io.Writer, format Format) error {
 	return err
 }
 
+// SpansNamespaces reports whether its PVCs are in more than one.
+func (d Volumes) SpansNamespaces() bool {
+	namespaces := map[string]bool{}
+	for _, v := range d.Volumes {
+		if v.PVC != "" {
+			namespaces[v.Namespace] = true
+		}
+	}
+	return len(namespaces) > 1
+}
+
 // WriteStreamed writes the volumes as one of many documents: a line of JSON, or a document of YAML.
 func (d Volumes) WriteStreamed(w io.Writer, format Format) error { return writeStreamed(w, format, d) }
 
@@ -65,6 +76,9 @@ func (p *Printer) Volumes(d Volumes, table *VolumeTable) {
 	p.paragraph("", "  ", strong, d.tally())
 	p.paragraph("", "  ", plain,
 		"Idle capacity: "+describeTotal(d.Idle)+". Released capacity: "+describeTotal(d.Released)+".")
+	if d.Idle != nil && d.Idle.Volumes > 0 {
+		p.paragraph("", "  ", faint, "An idle volume has no pod now. Its data may still be wanted.")
+	}
 	if slices.ContainsFunc(d.Volumes, func(v *inventory.Volume) bool { return v.DataAtRisk }) {
 		p.paragraph("", "  ", bad,
 			"The data of a Terminating PVC may be deleted once its pods stop. Do not stop them yet.")

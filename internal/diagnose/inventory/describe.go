@@ -14,8 +14,9 @@ import (
 // taker makes a volume of each chain.
 type taker struct {
 	*check.Pass
-	sight    sight
-	troubles troubles
+	sight      sight
+	troubles   troubles
+	boundDisks map[string]int
 }
 
 func (t taker) describe(c trace.Chain) *Volume {
@@ -62,28 +63,43 @@ func running(c trace.Chain) []*snapshot.Pod {
 
 // stateOf goes by the objects alone.
 func (t taker) stateOf(c trace.Chain, v *Volume) State {
+	released := v.Phase == "Released" || v.Phase == "Failed"
 	switch {
-	case v.Phase == "Released", v.Phase == "Failed":
-		return Released
-	case v.Phase == "Available":
-		return Idle
-	case v.Phase != "Bound":
+	case !released && v.Phase != "Bound" && v.Phase != "Available":
 		return Pending
 	case len(v.Pods) > 0:
 		return InUse
-	case t.seesPods(c):
-		return Idle
-	default:
+	case t.mayBeInUse(c), v.Phase == "Bound" && !t.seesPods(c):
 		return Bound
+	case released:
+		return Released
+	default:
+		return Idle
 	}
 }
 
-// seesPods reports whether all the volume's pods are known. Only a PVC leads to them.
-func (t taker) seesPods(c trace.Chain) bool {
-	if c.PVC == nil {
-		return c.PV.Phase != "Bound"
+// mayBeInUse reports whether something other than a running pod of its own may have the disk.
+func (t taker) mayBeInUse(c trace.Chain) bool {
+	if pv := c.PV; pv != nil {
+		if bound := t.boundDisks[pv.UniqueName()]; bound > 1 || bound == 1 && pv.Phase != "Bound" {
+			return true
+		}
 	}
-	return t.sight.pods(c.PVC.Namespace)
+	// A pod that was deleted by force goes on writing on a node that is cut off.
+	onLostNode := func(a *snapshot.VolumeAttachment) bool {
+		node := t.Nodes.Get("", a.Node)
+		return node == nil || node.Lost()
+	}
+	return slices.ContainsFunc(t.AttachmentsOf(c.Name), onLostNode) ||
+		slices.ContainsFunc(c.Users, (*snapshot.Pod).Deleting)
+}
+
+// seesPods reports whether all the volume's pods are known.
+func (t taker) seesPods(c trace.Chain) bool {
+	if c.PVC != nil {
+		return t.sight.pods(c.PVC.Namespace)
+	}
+	return c.PV.Phase != "Bound" && (c.PV.PVC.Name == "" || t.sight.pods(c.PV.PVC.Namespace))
 }
 
 func (t taker) unknown(c trace.Chain, v *Volume) (columns []Column) {
@@ -95,7 +111,7 @@ func (t taker) unknown(c trace.Chain, v *Volume) (columns []Column) {
 	pods := running(c)
 	noPods, noPV := !t.seesPods(c), c.Name != "" && c.PV == nil && !t.Listed[snapshot.KindPV]
 	noAttachments := c.Name != "" && !t.sight.attachments
-	mounted := c.PVC != nil && !c.PVC.Block &&
+	mounted := (c.PVC == nil || !c.PVC.Block) &&
 		slices.ContainsFunc(pods, func(p *snapshot.Pod) bool { return p.Mounted })
 	// Pods that run are proof enough that their volume is not stuck.
 	unsettled := v.State == Pending || v.State == Terminating ||

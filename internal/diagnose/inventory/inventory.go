@@ -42,6 +42,7 @@ type Choice struct {
 func Take(pass *check.Pass, choice Choice) Inventory {
 	diagnosis := pass.Diagnose()
 	t := taker{Pass: pass, sight: sightOf(pass.View), troubles: troublesOf(pass, diagnosis.Findings)}
+	t.boundDisks = boundDisks(pass)
 	all := Inventory{Now: pass.Now, Checked: diagnosis.Checked, Unseen: diagnosis.Unseen}
 	inFocus := focusOf(pass.View)
 	for _, chain := range chains(pass) {
@@ -75,10 +76,29 @@ func chains(s *check.Pass) []trace.Chain {
 	}
 	for _, pv := range s.PVs.All() {
 		if !taken[pv] && pv.BackupOf() == nil {
-			all = append(all, trace.Chain{Name: pv.Name, PV: pv})
+			all = append(all, trace.Chain{Name: pv.Name, PV: pv, Users: orphanedUsers(s, pv)})
 		}
 	}
 	return all
+}
+
+// orphanedUsers returns the pods that still have the volume of a PVC whose finalizer was removed.
+func orphanedUsers(s *check.Pass, pv *snapshot.PV) []*snapshot.Pod {
+	if pv.PVCUID == "" && pv.Phase == "Available" || s.PVCs.Get(pv.PVC.Namespace, pv.PVC.Name) != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.UsersOfPVC(pv.PVC)), func(pod *snapshot.Pod) bool { return !pod.Mounted })
+}
+
+// boundDisks counts the Bound PVs of each CSI volume. A disk that was imported again has two PVs.
+func boundDisks(s *check.Pass) map[string]int {
+	counts := map[string]int{}
+	for _, pv := range s.PVs.All() {
+		if pv.Phase == "Bound" && pv.Handle != "" {
+			counts[pv.UniqueName()]++
+		}
+	}
+	return counts
 }
 
 // focusOf returns a test of whether a volume was asked for. The snapshot also has its neighbours, such as the other
@@ -108,7 +128,9 @@ func focusOf(view *snapshot.View) func(*Volume) bool {
 func (i *Inventory) sumUp(seen sight) {
 	totals := map[State]*Total{Idle: {}, Released: {}}
 	for _, v := range i.Volumes {
-		if v.Lacks(ColumnSize) {
+		if v.State == Bound && v.Lacks(ColumnPods) {
+			delete(totals, Idle)
+		} else if v.Lacks(ColumnSize) {
 			delete(totals, v.State)
 		} else if total := totals[v.State]; total != nil {
 			total.Volumes++
@@ -121,9 +143,7 @@ func (i *Inventory) sumUp(seen sight) {
 		}
 	}
 	slices.SortFunc(i.Unknown, func(a, b Column) int { return slices.Index(Columns, a) - slices.Index(Columns, b) })
-	if !slices.Contains(i.Unknown, ColumnPods) {
-		i.Idle = totals[Idle]
-	}
+	i.Idle = totals[Idle]
 	if seen.released {
 		i.Released = totals[Released]
 	}

@@ -28,7 +28,12 @@ func sightOf(v *snapshot.View) sight {
 			s.podsIn[pod.Namespace] = true
 		}
 	}
-	s.allPods = has(snapshot.KindPod, len(s.podsIn)-1)
+	// kubectl cluster-info dump takes kube-system and one other namespace.
+	namespaces := len(s.podsIn)
+	if s.podsIn["kube-system"] {
+		namespaces--
+	}
+	s.allPods = has(snapshot.KindPod, namespaces-1)
 	s.released = s.pvs && (!v.Live || v.Input.Files == 0 || v.Focus.Whole())
 	s.causes = s.pvs && has(snapshot.KindEvent, v.Input.Events)
 	return s

@@ -15,7 +15,7 @@ type State string
 const (
 	InUse State = "in-use"
 	Idle  State = "idle"
-	// Bound stands in for InUse and Idle where the pods, or the PVC, could not be read.
+	// Bound is for a volume that no pod is seen to use, and that may be in use all the same.
 	Bound       State = "bound"
 	Pending     State = "pending"
 	Released    State = "released"

@@ -35,12 +35,19 @@ func (r *reading) findVolumes(ctx context.Context) error {
 }
 
 // found returns what the first queries have put in the pool. No selector finds the PVs of one namespace, so those of
-// the others are left out here.
+// the others are left out here, unless they name the same disk.
 func (r *reading) found() []snapshot.Ref {
 	view, namespace := r.index(), r.scope.Namespace
+	isOwn := func(pv *snapshot.PV) bool { return namespace == "" || pv.FormerPVC().Namespace == namespace }
+	disks := map[string]bool{}
+	for _, pv := range view.PVs.All() {
+		if isOwn(pv) && pv.Handle != "" {
+			disks[pv.UniqueName()] = true
+		}
+	}
 	all := slices.SortedFunc(maps.Keys(r.objects), snapshot.Ref.Compare)
 	return slices.DeleteFunc(all, func(ref snapshot.Ref) bool {
-		return ref.Kind == snapshot.KindPV && namespace != "" &&
-			view.PVs.Get("", ref.Name).FormerPVC().Namespace != namespace
+		pv := view.PVs.Get("", ref.Name)
+		return ref.Kind == snapshot.KindPV && !isOwn(pv) && !disks[pv.UniqueName()]
 	})
 }
