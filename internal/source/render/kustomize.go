@@ -50,6 +50,8 @@ type build struct {
 	read   map[string]bool
 	// invented are the files that only Kustomize sees.
 	invented map[string]func() ([]byte, error)
+	// trueNames has the name of each invented patch, and then that of the file which holds it.
+	trueNames []string
 	// failure is why a file was withheld, which Kustomize would bury in its own words or not report.
 	failure error
 	// partial is set once objects have been left out. A lenient build skips the patches that were for those.
@@ -66,7 +68,7 @@ func (t *tree) kustomize(r recipe) []Object {
 		objects, err = b.run()
 	}
 	if err != nil {
-		t.miss("%s, which cannot be built: %v", r.subject, t.shorten(cmp.Or(b.failure, err)))
+		t.miss("%s, which cannot be built: %v", r.subject, b.shorten(cmp.Or(b.failure, err)))
 		// A chart's output has no files to fall back on.
 		if r.objects == nil {
 			t.giveUp(r)
@@ -102,14 +104,15 @@ var (
 	anyMark = regexp.MustCompile(` ?` + regexp.QuoteMeta(markPrefix) + `\d+:`)
 )
 
-func (t *tree) shorten(err error) error {
+func (b *build) shorten(err error) error {
 	reason := anyMark.ReplaceAllString(wayDown.ReplaceAllString(err.Error(), "in $1"), "")
 	// What follows quotes literals and env files, which hold secrets.
 	if before, _, found := strings.Cut(reason, "loading KV pairs"); found {
 		reason = before + "the literals or files of a generator are invalid"
 	}
-	if t.here != "" {
-		reason = strings.ReplaceAll(reason, t.here+string(filepath.Separator), "")
+	reason = strings.NewReplacer(b.trueNames...).Replace(reason)
+	if b.here != "" {
+		reason = strings.ReplaceAll(reason, b.here+string(filepath.Separator), "")
 	}
 	return errors.New(reason)
 }
@@ -272,7 +275,7 @@ func (b *build) preparePatches(k *kustomization, patches []types.Patch) (prepare
 	add := func(patch types.Patch, f *manifest.File, moved mover, documents ...*yaml.Node) {
 		patch.Patch, patch.Path = "", fmt.Sprintf("unmoor-patch-%d.yaml", len(b.invented))
 		b.invented[filepath.Join(k.dir, patch.Path)] = func() ([]byte, error) { return b.mark(f.Name, moved, documents) }
-		prepared = append(prepared, patch)
+		prepared, b.trueNames = append(prepared, patch), append(b.trueNames, patch.Path, f.Name)
 	}
 	for _, patch := range patches {
 		key := k.inlineAt[patch.Patch]
