@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -38,5 +39,5 @@ func (a *app) lintLive(cmd *cobra.Command, flags *lintFlags, paths []string) err
 	if err != nil {
 		return adviseNamespace(err, live.Namespace == "")
 	}
-	return a.showLint(flags, l, result)
+	return cmp.Or(a.showLint(flags, l, result), result.Blind)
 }

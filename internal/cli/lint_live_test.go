@@ -114,6 +114,10 @@ func TestLiveOffersNoPatchThatMayLoseData(t *testing.T) {
 	web := liveWorkload("web", "", "")
 	for want, lists := range map[string]map[string]string{
 		"rescue persistentvolumeclaim/data": {"deployments": web, "persistentvolumeclaims": livePVC("data", deleted)},
+		// An upgrade has dropped it from the template, and only the old pod holds it.
+		"rescue persistentvolumeclaim/former": {
+			"deployments": web, "persistentvolumeclaims": livePVC("data", "") + livePVC("former", deleted),
+		},
 		"rescue persistentvolume/disk": {
 			"deployments": web, "persistentvolumeclaims": livePVC("data", ""),
 			"persistentvolumes": "{metadata: {name: disk, " + deleted +
@@ -135,13 +139,23 @@ func TestLiveOffersNoPatchThatMayLoseData(t *testing.T) {
 	}
 }
 
+func TestLiveWarnsOfTheRolloutThatAPatchStarts(t *testing.T) {
+	large := strings.Replace(livePVC("data", ""), "volumeName", "resources: {requests: {storage: 1Ti}}, volumeName", 1)
+	for rule, pinning := range map[string]string{"rollout-deadlock": "", "rollout-overlap": "nodeName: a, "} {
+		web := strings.Replace(liveWorkload("web", "", ""), "{volumes",
+			"{securityContext: {fsGroup: 1}, containers: [{volumeMounts: [{name: v}]}], "+pinning+"volumes", 1)
+		args := serving(t, map[string]string{"deployments": web, "persistentvolumeclaims": large})
+		unmoor(t, "", append(args, "--fail-on", "warning")...).wantLint(t, 1, "so fix "+rule+" before it")
+	}
+}
+
 func TestLiveSaysWhatItCannotSee(t *testing.T) {
 	lists := map[string]string{"deployments": liveWorkload("web", "", "")}
 	unmoor(t, "", serving(t, lists)...).wantLint(t, 0, "PVC shop/data, which does not exist")
 	lists["rollouts"] = liveWorkload("odd", "", "strategy: {canary: {maxSurge: many}}")
 	unmoor(t, "", serving(t, lists)...).wantLint(t, 0, "1 workload", `shop/rollout/odd, since maxSurge is "many"`)
 	lists["persistentvolumeclaims"], lists["cronjobs"] = "403", "403"
-	unmoor(t, "", serving(t, lists)...).wantLint(t, 0, "You may not list PVCs",
+	unmoor(t, "", serving(t, lists)...).wantLint(t, 2, "You may not list PVCs",
 		"PVC shop/data, which you may not list", "cronjobs, which you may not list")
 	lists["jobs"] = "401"
 	unmoor(t, "", serving(t, lists)...).wantCannotRun(t, "log in again")

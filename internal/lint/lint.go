@@ -48,6 +48,8 @@ type Result struct {
 	check.Diagnosis
 	// UsedStdout is true if manifests, diffs or patches went there, so that the findings must not.
 	UsedStdout bool
+	// Blind says why the lack of an error proves nothing, if it does not.
+	Blind error
 }
 
 // Rules returns the causes that a manifest can show.

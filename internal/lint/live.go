@@ -3,6 +3,7 @@ package lint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -50,7 +51,11 @@ func (l *Linter) RunLive(ctx context.Context, live Live) (Result, error) {
 		for i := range d.Findings {
 			in.dropLines(&d.Findings[i])
 		}
-		return Result{Diagnosis: d}, nil
+		result := Result{Diagnosis: d}
+		if slices.Contains(applied.Hidden, snapshot.KindPVC) {
+			result.Blind = errors.New("--live needs permission to list PVCs")
+		}
+		return result, nil
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unmoor/unmoor/internal/diagnose/cause/causeid"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/lint/autofix"
@@ -16,9 +17,12 @@ import (
 
 // advise gives each finding its patch, and says who manages its objects.
 func (in *liveInput) advise(findings []finding.Finding, strategy autofix.Strategy, settings check.Settings) {
-	deadlocks, terminating := map[snapshot.Ref]bool{}, in.terminatingVolumes()
+	// badRollouts has, by workload, the rule that its next rollout would break.
+	badRollouts, terminating := map[snapshot.Ref]string{}, in.terminatingVolumes()
 	for _, f := range findings {
-		deadlocks[f.Subject] = deadlocks[f.Subject] || f.SuggestedFix != nil
+		if f.Cause == causeid.RolloutDeadlock || f.Cause == causeid.RolloutOverlap {
+			badRollouts[f.Subject] = f.Cause
+		}
 	}
 	for i := range findings {
 		f := &findings[i]
@@ -35,11 +39,11 @@ func (in *liveInput) advise(findings []finding.Finding, strategy autofix.Strateg
 		// The line may be another object's, as where a Rollout takes its pod template from a Deployment.
 		target := in.objects[in.byFile[f.Location.File]]
 		patch, err := patchFor(f, target, strategy)
-		switch volume, atRisk := terminating[f.Subject]; {
+		switch volume, atRisk := terminating[f.Subject.Namespace]; {
 		case atRisk:
 			f.First = &finding.Advice{
-				Text: fmt.Sprintf("%s is being deleted, and its data may go as soon as these pods stop. "+
-					"Change nothing before you have rescued it:", volume.Arg()),
+				Text: fmt.Sprintf("%s is being deleted, and its data may go as soon as a pod in this namespace stops. "+
+					"There is no patch until it has gone, or you have rescued it:", volume.Arg()),
 				Commands: []string{settings.CommandLine(finding.Unmoor(planning.InNamespace(volume, "rescue",
 					volume.Arg())...))},
 			}
@@ -48,11 +52,10 @@ func (in *liveInput) advise(findings []finding.Finding, strategy autofix.Strateg
 		case patch != nil:
 			f.Fix = settings.CommandLine(finding.Kubectl(
 				planning.InNamespace(target.Ref, "patch", target.Arg(), "--type", patch.Type, "-p", patch.Body)...))
-			effect := patch.Effect
-			if deadlocks[f.Subject] && f.SuggestedFix == nil {
-				effect += " Patch the workload's rollout-deadlock first."
+			f.Advice = slices.Insert(f.Advice, 0, finding.Advice{Text: patch.Effect})
+			if rule := badRollouts[f.Subject]; rule != "" && patch.RollsOut {
+				f.First = &finding.Advice{Text: "This patch starts a rollout, so fix " + rule + " before it."}
 			}
-			f.Advice = slices.Insert(f.Advice, 0, finding.Advice{Text: effect})
 		}
 	}
 }
@@ -65,36 +68,18 @@ func patchFor(f *finding.Finding, target liveObject, strategy autofix.Strategy) 
 	return finding.StrategyPatch(string(body)), err
 }
 
-// terminatingVolumes returns, by workload, a PVC or PV of its pods that is being deleted. Any patch may stop a pod.
-func (in *liveInput) terminatingVolumes() map[snapshot.Ref]snapshot.Ref {
-	// The keys are the PVCs' names, and for a StatefulSet's own also those names without the ordinal.
-	doomed := map[snapshot.Ref]snapshot.Ref{}
+// terminatingVolumes returns, by namespace, a PVC or PV that is being deleted. Any patch may stop a pod, and the pod
+// that holds such a PVC may be of an old revision, whose volumes the workload no longer names.
+func (in *liveInput) terminatingVolumes() map[string]snapshot.Ref {
+	byNamespace := map[string]snapshot.Ref{}
 	for _, pvc := range in.Manifests.PVCs {
 		for _, volume := range []snapshot.Ref{{Kind: snapshot.KindPV, Name: pvc.PV}, pvc.Ref} {
 			if o := in.objects[volume]; o.Deleting() {
-				stem := pvc.Ref
-				stem.Name = strings.TrimRight(stem.Name, "0123456789")
-				if doomed[pvc.Ref] = volume; strings.HasSuffix(stem.Name, "-") {
-					doomed[stem] = volume
-				}
+				byNamespace[pvc.Namespace] = volume
 			}
 		}
 	}
-	byWorkload := map[snapshot.Ref]snapshot.Ref{}
-	for _, w := range in.Manifests.Workloads {
-		note := func(pvc string) {
-			if volume, ok := doomed[snapshot.KindPVC.Resource().Ref(w.Namespace, pvc)]; ok {
-				byWorkload[w.Ref] = volume
-			}
-		}
-		for _, volume := range w.Volumes {
-			note(volume.PVC)
-		}
-		for _, template := range w.OwnPVCs {
-			note(template.Name + "-" + w.Name + "-")
-		}
-	}
-	return byWorkload
+	return byNamespace
 }
 
 // managerOf names what applies an object, and where that takes the object from. An operator comes first, since it

@@ -62,7 +62,8 @@ func (a applier) apply(text string, flags ...string) string {
 // fate says what the API server does about a write: "passed", "warned" or "denied", and else what went wrong.
 func (a applier) fate(args ...string) string {
 	switch said, err := a.try(args...); {
-	case err != nil && strings.Contains(said, "with binding 'unmoor-lint-deny' denied request"):
+	case err != nil && strings.Contains(said, "with binding 'unmoor-lint-deny' denied request") &&
+		strings.Contains(said, "label the namespace unmoor.io/admission=disabled"):
 		return "denied"
 	case err != nil:
 		return said
@@ -182,7 +183,7 @@ func denyRefusesOnlyNewMistakes(a applier) {
 	kubectl(a.t, a.cluster, "-n", a.namespace, "label", "pvc/other", "unmoor.io/admission=disabled")
 	a.await("other", "passed")
 	a.await("data", "denied")
-	kubectl(a.t, a.cluster, "label", "namespace", a.namespace, "unmoor.io/admission=disabled")
+	a.setAction("Off")
 	a.await("data", "passed")
 }
 

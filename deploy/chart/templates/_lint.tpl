@@ -92,6 +92,7 @@ request.kind.kind == 'DaemonSet' ? (variables.{{ . }}OnNode ? 1 : 2) :
 {{/* Takes the top context, a name, an action, and the operations. Deny refuses only the mistakes that are new. */}}
 {{- define "unmoor.lint.policy" -}}
 {{- $denies := eq .action "Deny" }}
+{{- $wayOut := ternary " + ' To apply it anyway, as in a rollback, label the namespace unmoor.io/admission=disabled.'" "" $denies }}
 {{- $provisioners := .top.Files.Get "files/provisioners.yaml" | fromYaml }}
 {{- $values := dig "admission" dict .top.Values.AsMap }}
 ---
@@ -161,13 +162,13 @@ spec:
         'rollout-deadlock: ' + request.kind.kind + ' ' + object.metadata.name + ' will deadlock when it is upgraded: its new pod will wait for PVC ' +
         params.metadata.name + ', which its old pod keeps. Let the old pods stop first, with maxSurge: 0 and maxUnavailable: ' +
         (variables.objectPods > 1 ? '100%' : '1') + ' in spec.strategy.' + variables.limitsKey +
-        (request.kind.kind == 'Rollout' ? ', and no blueGreen, trafficRouting or partial step.' : '.')
+        (request.kind.kind == 'Rollout' ? ', and no blueGreen, trafficRouting or partial step.' : '.'){{ $wayOut }}
     - expression: >-
         variables.exempt || 'shared-rwo-claim' in variables.ignored || !variables.objectShares
         {{- if $denies }} || oldObject != null && variables.oldObjectShares{{ end }}
       messageExpression: >-
         'shared-rwo-claim: ' + request.kind.kind + ' ' + object.metadata.name + ' runs several pods at once, all on PVC ' + params.metadata.name +
-        ', which only one ' + (variables.onePod ? 'pod' : 'node') + ' can have. Run one pod, or give each pod a PVC of its own.'
+        ', which only one ' + (variables.onePod ? 'pod' : 'node') + ' can have. Run one pod, or give each pod a PVC of its own.'{{ $wayOut }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

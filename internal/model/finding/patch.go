@@ -6,11 +6,13 @@ type Patch struct {
 	Type, Body string
 	// Effect says what happens to the pods.
 	Effect string
+	// RollsOut is true if it changes the pod template.
+	RollsOut bool
 }
 
 // StrategyPatch returns a merge patch that has a workload's old pods stop first.
 func StrategyPatch(body string) *Patch {
-	return &Patch{"merge", body, "The patch starts no rollout, but lets one that is stuck go on."}
+	return &Patch{Type: "merge", Body: body, Effect: "The patch starts no rollout, but lets one that is stuck go on."}
 }
 
 // RecreatePatch gives a Deployment the strategy Recreate, beside which its old limits would be invalid.

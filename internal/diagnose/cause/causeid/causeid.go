@@ -9,6 +9,7 @@ const (
 	NodeLost          = "node-lost"
 	RescueUnfinished  = "rescue-unfinished"
 	RolloutDeadlock   = "rollout-deadlock"
+	RolloutOverlap    = "rollout-overlap"
 	SharedRWOClaim    = "shared-rwo-claim"
 	StaleAttachment   = "stale-attachment"
 	VolumeError       = "volume-error"

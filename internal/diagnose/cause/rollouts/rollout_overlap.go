@@ -3,16 +3,15 @@ package rollouts
 import (
 	"slices"
 
+	"github.com/unmoor/unmoor/internal/diagnose/cause/causeid"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 )
 
-const rolloutOverlapID = "rollout-overlap"
-
 var rolloutOverlap = &check.Cause{
-	ID:       rolloutOverlapID,
+	ID:       causeid.RolloutOverlap,
 	Workload: overlapInManifest,
 }
 
@@ -22,7 +21,7 @@ func overlapInManifest(s *check.Pass, w *snapshot.Workload) check.Result {
 	if w.Rollout == nil || w.MostReplicas > 1 {
 		return check.Result{}
 	}
-	volumes, _ := trace.ExclusivesOf(s, w, rolloutOverlapID)
+	volumes, _ := trace.ExclusivesOf(s, w, causeid.RolloutOverlap)
 	volumes = slices.DeleteFunc(volumes, func(e trace.Exclusive) bool { return !e.HeldToOneNode(s, w) || !trace.WritesTo(w, e.Volume) })
 	if len(volumes) == 0 {
 		return check.Result{}

@@ -31,5 +31,5 @@ func PatchPods(w *snapshot.Workload, operations ...Operation) *finding.Patch {
 	for _, o := range operations {
 		list = append(list, fmt.Sprintf(`{"op":%q,"path":%q,"value":%q}`, o.op, spec+o.path, o.value))
 	}
-	return &finding.Patch{Type: "json", Body: "[" + strings.Join(list, ",") + "]", Effect: effect}
+	return &finding.Patch{Type: "json", Body: "[" + strings.Join(list, ",") + "]", Effect: effect, RollsOut: true}
 }
