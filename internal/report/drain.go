@@ -24,7 +24,11 @@ func (p *Printer) Drain(d Diagnosis) {
 		p.paragraph(paint(wary, "unknown:")+" ", "  ", plain, what)
 	}
 	p.line()
-	p.paragraph("", "  ", strong, fmt.Sprintf(drainVerdicts[d.Drain.Phase][d.Drain.Verdict], d.Drain.Node))
+	verdict := drainVerdicts[d.Drain.Phase][d.Drain.Verdict]
+	if d.Drain.Phase == snapshot.AfterDrain && d.Drain.Verdict == draining.Clear && d.Checked.InspectedNodes == 0 {
+		verdict = "No volume of an evicted pod is attached to node %s. Its mounts were not examined."
+	}
+	p.paragraph("", "  ", strong, fmt.Sprintf(verdict, d.Drain.Node))
 }
 
 var drainCaveats = map[snapshot.DrainPhase]string{

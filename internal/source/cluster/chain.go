@@ -31,10 +31,7 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	if err := r.walk(ctx, chain, next); err != nil {
 		return nil, err
 	}
-	switch r.scope.Drain {
-	case snapshot.BeforeDrain:
-		return chain, r.addDestinations(ctx, chain)
-	case snapshot.AfterDrain:
+	if r.scope.Drain == snapshot.AfterDrain {
 		return chain, nil
 	}
 	former, err := r.formerPVs(ctx, chain)
@@ -43,6 +40,9 @@ func (r *reading) follow(ctx context.Context) (map[snapshot.Ref]bool, error) {
 	}
 	if err := r.walk(ctx, chain, former); err != nil {
 		return nil, err
+	}
+	if r.scope.Drain == snapshot.BeforeDrain {
+		return chain, r.addDestinations(ctx, chain)
 	}
 	if err := r.addPlugins(ctx, chain); err != nil {
 		return nil, err

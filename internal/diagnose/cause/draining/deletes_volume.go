@@ -11,10 +11,7 @@ var deletesVolume = &check.Cause{
 	ID: "drain-deletes-volume",
 	BeforeDrain: func(s *check.Pass, drain *snapshot.Drain) (result check.Result) {
 		for _, pod := range s.PodsOn(drain.Node) {
-			// A pod that is deleted with its PVC is routine, and owes nothing to the drain.
-			if pod.Deleting() && s.Now.Before(pod.Deleted) {
-				continue
-			}
+			result.Matches = append(result.Matches, outlivedBy(s, pod)...)
 			for _, chain := range lastingChains(s, pod) {
 				found := about(pod, chain)
 				switch {
@@ -23,7 +20,7 @@ var deletesVolume = &check.Cause{
 					found.Summary = "PVC {pvc} is Terminating, and could go with its data when {node} is shut down"
 					found.Why = "A drain leaves {pod}, which keeps the PVC. But a graceful shutdown of the node ends " +
 						"the pod, and so does deleting the Node. The PVC and its disk are then deleted."
-				case stays(pod):
+				case stays(pod), pod.Deleting() && !chain.DataAtRisk(s):
 					continue
 				case chain.PVC.Deleting():
 					describeTerminatingPVC(s, &found, chain)
@@ -34,13 +31,57 @@ var deletesVolume = &check.Cause{
 				default:
 					continue
 				}
-				found.Evidence = append(found.Evidence,
-					trace.StateAt(pod.Source, pod.Since, "pod %s is %s on %s, and names the PVC", pod.Name, pod.Status, pod.Node))
+				found.Evidence = append(found.Evidence, citeUser(pod))
 				result.Matches = append(result.Matches, found)
 			}
 		}
 		return result
 	},
+}
+
+func citeUser(pod *snapshot.Pod) finding.Evidence {
+	return trace.StateAt(pod.Source, pod.Since, "pod %s is %s on %s, and names the PVC", pod.Name, pod.Status, pod.Node)
+}
+
+// outlivedBy finds the volumes that a pod has mounted though their PVC or PV is gone, as when a finalizer was removed.
+func outlivedBy(s *check.Pass, pod *snapshot.Pod) (matches []check.Match) {
+	if !pod.Mounted || pod.Finished() || !s.Listed[snapshot.KindPVC] {
+		return nil
+	}
+	for _, volume := range pod.Volumes {
+		if volume.PVC == "" || pod.Placement.Ephemeral[volume.Name] != "" {
+			continue
+		}
+		ref := snapshot.Ref{Kind: snapshot.KindPVC, Namespace: pod.Namespace, Name: volume.PVC}
+		pvc, chain := s.PVCs.Get(ref.Namespace, ref.Name), trace.Chain{PVC: &snapshot.PVC{Meta: snapshot.Meta{Ref: ref}}}
+		// Another PVC may have taken the name. The old PV then still has a VolumeAttachment here.
+		for _, pv := range s.PVsNaming(ref) {
+			attached := s.AttachmentOn(pv.Name, pod.Node) != nil
+			if (pv.Phase == "Released" || pv.Phase == "Failed") && (attached || pvc == nil && chain.PV == nil) {
+				chain.Name, chain.PV = pv.Name, pv
+			}
+		}
+		found := about(pod, chain)
+		found.FixWith = finding.Unmoor("rescue", "-n", ref.Namespace, "pvc/"+ref.Name)
+		switch {
+		case pvc == nil || chain.PV != nil:
+			found.Summary = "PVC {pvc} has gone while in use, and only {pod} still has its volume"
+			found.DataAtRisk = chain.PV == nil || !chain.PV.Retained()
+			found.Why = "A PVC goes before its pods only if its finalizer is removed. No later pod can get the volume. " +
+				"Unless the PV has the reclaim policy Retain, the disk is deleted as soon as it is detached."
+		case pvc.Phase == "Lost":
+			found.Summary = "PVC {pvc} has lost its PV, and only {pod} still has its volume"
+			found.Why = "A PV goes before its PVC only if its finalizer is removed. No later pod can get the volume."
+		default:
+			continue
+		}
+		found.Advice = []finding.Advice{{Text: "If the volume cannot be rescued, copy the data out while the pod runs."}}
+		found.Evidence = []finding.Evidence{citeUser(pod)}
+		if found.DataAtRisk || !stays(pod) && !pod.Deleting() {
+			matches = append(matches, found)
+		}
+	}
+	return matches
 }
 
 func describeTerminatingPVC(s *check.Pass, found *check.Match, chain trace.Chain) {

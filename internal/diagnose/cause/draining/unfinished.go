@@ -25,7 +25,7 @@ var unfinished = &check.Cause{
 			h.addMounts()
 		}
 		result := check.Result{Matches: h.matches}
-		if node := s.Nodes.Get("", drain.Node); node != nil && !node.Unschedulable && len(node.Placement.Taints) == 0 {
+		if node := s.Nodes.Get("", drain.Node); node != nil && !node.Unschedulable {
 			result.Unseen = []string{"whether a pod with a volume is about to arrive: the node is not cordoned"}
 		}
 		return result
