@@ -67,8 +67,8 @@ func (r *fixRun) onCluster(ctx context.Context) error {
 	}
 	// The "false" of "--yes false" reads as a name, and must not let a repair go ahead unasked.
 	if r.missing = seen.Focus.Missing; len(r.missing) > 0 && r.hasBareWord {
-		return fmt.Errorf("%s could not be read, so nothing was changed. To repair the others all the same, "+
-			"give each as TYPE/NAME", r.missing[0].Arg())
+		return fmt.Errorf("%s was not found, or may not be read. Nothing was changed. To repair the others "+
+			"all the same, give each as TYPE/NAME", r.missing[0].Arg())
 	}
 	if r.scope.Named() && len(diagnosis.Findings)+len(seen.Unreached) == 0 && !r.flags.undo && !r.flags.dryRun {
 		if seen.Pass, err = r.awaitSettled(ctx, seen.Pass); err != nil {

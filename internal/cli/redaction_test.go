@@ -27,10 +27,12 @@ func TestSuggestedCommandsRepeatNoCredential(t *testing.T) {
 	var flags clusterFlags
 	set := pflag.NewFlagSet("doctor", pflag.ContinueOnError)
 	flags.bind(set)
-	if err := set.Parse([]string{"--server", "https://app:hunter2@api.example", "--token", "hunter2"}); err != nil {
+	if err := set.Parse([]string{"--server", "https://app:hunter2@api.example", "--token", "hunter2",
+		"--proxy-url", "http://app:hunter2@proxy.example"}); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := strings.Join(flags.repeat(), " "), "--server https://app:REDACTED@api.example --token TOKEN"; got != want {
+	want := "--proxy-url http://app:REDACTED@proxy.example --server https://app:REDACTED@api.example --token TOKEN"
+	if got := strings.Join(flags.repeat(), " "); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
