@@ -40,6 +40,8 @@ type drainSite struct {
 	volumes map[string]lab.Volume
 	// drivers are those that node-b really has.
 	drivers []storagev1.CSINodeDriver
+	// doomed are the disks that the drain will delete.
+	doomed []disk
 }
 
 const (
@@ -90,6 +92,7 @@ func (s *drainSite) populate() {
 	close(made)
 	objects := []string{
 		s.claim("deleted"), appOn("Deployment", "deleted", "deleted", tolerant),
+		s.claim("gone"), appOn("Deployment", "gone", "gone", tolerant),
 		appOn("DaemonSet", "backup", "shared", onlyOnNodeA),
 		`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: guarded},
   spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}}`,
@@ -109,7 +112,7 @@ func (s *drainSite) populate() {
 	s.kubectl("patch", "pv", s.volumes["local"].Name, "-p", `{"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms":
   [{"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "NotIn", "values": ["`+lab.NodeB+`"]}]}]}}}}`)
 	s.create(objects...)
-	s.await("every pod to run", func() bool { return s.countPods(corev1.PodRunning) == len(options)+2 })
+	s.await("every pod to run", func() bool { return s.countPods(corev1.PodRunning) == len(options)+3 })
 	s.awaitBudget("1 of 2")
 	s.run(1, "doctor", "node/"+lab.NodeA, "--before-drain").says("node-b: cordoned", "to be evicted for now")
 	s.kubectl("uncordon", lab.NodeB)
@@ -164,7 +167,13 @@ func (s *drainSite) foresee() {
 		}
 	}
 	s.setDrivers(fewer)
-	s.remove("pvc/deleted", "pv/"+s.volumes["pv-deleted"].Name)
+	for _, pvc := range []string{"deleted", "gone"} {
+		d := disk{pv: s.pvc(pvc).Spec.VolumeName}
+		d.handle = s.volume(d).Spec.CSI.VolumeHandle
+		s.doomed = append(s.doomed, d)
+	}
+	s.remove("pvc/deleted", "pvc/gone", "pv/"+s.volumes["pv-deleted"].Name)
+	s.kubectl("patch", "pvc", "gone", "-p", `{"metadata": {"finalizers": null}}`)
 	node := s.cluster.Node(lab.NodeA)
 	must(s.t, node.StopFUSE(s.t.Context(), s.volumes["hung"]))
 	// The daemon has ended by then, unless the test failed.
@@ -172,14 +181,15 @@ func (s *drainSite) foresee() {
 
 	found, document := s.check(1, lab.NodeA, "--before-drain", "--carrier-image", lab.ImageV1)
 	if diff := cmp.Diff([]string{
-		"drain-blocked-by-pdb guarded", "drain-deletes-volume deleted", "drain-deletes-volume pv-deleted",
+		"drain-blocked-by-pdb guarded", "drain-deletes-volume deleted", "drain-deletes-volume gone",
+		"drain-deletes-volume pv-deleted",
 		"drain-no-destination driverless", "drain-no-destination intolerant", "drain-no-destination local",
 		"drain-no-destination slot-2", "drain-shared-pvc shared", "hung-mount hung",
 	}, found); diff != "" {
 		s.t.Fatalf("findings (-want +got):\n%s", diff)
 	}
 	wantWords(s.t, document.Findings[0], `"dataAtRisk":true`, "unmoor rescue -n "+s.namespace+" pvc/deleted")
-	if got := len(document.Drain.Ephemeral); got != len(s.volumes) {
+	if got := len(document.Drain.Ephemeral); got != len(s.volumes)+1 {
 		s.t.Errorf("%d emptyDirs are listed, want one for each Deployment", got)
 	}
 }
@@ -214,13 +224,16 @@ func (s *drainSite) podsOf(app string) string {
 
 // drainAnyway sees each finding come true.
 func (s *drainSite) drainAnyway() {
-	doomed := disk{pv: s.pvc("deleted").Spec.VolumeName}
-	doomed.handle = s.volume(doomed).Spec.CSI.VolumeHandle
+	if slices.ContainsFunc(s.doomed, func(d disk) bool { return !s.cluster.Cloud.Exists(d.handle) }) {
+		s.t.Fatal("a disk has gone before the drain")
+	}
 	drain := s.startProgram(s.t.TempDir(), s.cluster.KubectlPath(), "drain", lab.NodeA, "--ignore-daemonsets",
 		"--delete-emptydir-data")
 	defer func() { drain.signal(os.Kill).exits(killed) }() // it would never end
 	drain.reaches("would violate the pod's disruption budget")
-	s.awaitDestroyed(doomed)
+	for _, d := range s.doomed {
+		s.awaitDestroyed(d)
+	}
 	must(s.t, lab.Wait(s.t.Context(), "what was foreseen", func(context.Context) error {
 		got := map[string]string{}
 		want := map[string]string{
