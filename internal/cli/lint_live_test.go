@@ -128,8 +128,10 @@ func TestLiveOffersNoPatchThatMayLoseData(t *testing.T) {
 				"{securityContext: {fsGroup: 1}, volumes", 1),
 			"persistentvolumeclaims": livePVC("own-db-10", deleted),
 		},
-		"runs 2 pods at once": {"statefulsets": liveWorkload("db", "", "replicas: 2, "+ownPVCs),
-			"persistentvolumeclaims": livePVC("data", "")},
+		"runs 2 pods at once": {
+			"statefulsets":           liveWorkload("db", "", "replicas: 2, "+ownPVCs),
+			"persistentvolumeclaims": livePVC("data", ""),
+		},
 	} {
 		r := unmoor(t, "", append(serving(t, lists), "--fail-on", "warning")...)
 		if r.wantLint(t, 1, want); strings.Contains(r.stdout, " patch deployment/") ||
@@ -160,8 +162,10 @@ func TestLiveSaysWhatItCannotSee(t *testing.T) {
 	lists["jobs"] = "401"
 	unmoor(t, "", serving(t, lists)...).wantCannotRun(t, "log in again")
 	unmoor(t, "", serving(t, nil)...).wantLint(t, 0, "nothing was examined")
-	for args, cause := range map[string]string{"-A": "no effect without --live", "--live a.yaml": "reads no files",
-		"--live --fix": "--fix is for files"} {
+	for args, cause := range map[string]string{
+		"-A": "no effect without --live", "--live a.yaml": "reads no files",
+		"--live --fix": "--fix is for files",
+	} {
 		unmoor(t, "", strings.Fields("lint "+args)...).wantCannotRun(t, cause)
 	}
 }

@@ -26,11 +26,11 @@ func reaches(t *testing.T, input string) (lines []string) {
 		t.Fatal(err)
 	}
 	for _, f := range document.Findings {
-		line := f.Cause + " " + string(f.Confidence)
+		words := []string{f.Cause, string(f.Confidence)}
 		for _, place := range f.Reaches {
-			line += fmt.Sprintf(" %s:%d", place.Object.Name, place.Location.Line)
+			words = append(words, fmt.Sprintf("%s:%d", place.Object.Name, place.Location.Line))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }
@@ -62,18 +62,24 @@ func TestLintReportsAMistakeOnce(t *testing.T) {
 		"three on a PVC":       {a + b + c + dataClaim, []string{"shared-rwo-claim certain b:17 a:8 c:26"}},
 		"the first is ignored": {ignored("a") + b + c + dataClaim, []string{"shared-rwo-claim certain c:26 b:17"}},
 		"all but one are":      {ignored("a") + b + ignored("c") + dataClaim, nil},
-		"replicas and a rival": {recreating("a", "", "  replicas: 2\n") + b + dataClaim,
-			[]string{"shared-rwo-claim certain a:9 b:18"}},
-		"replicas alone": {recreating("a", "", "  replicas: 2\n") + dataClaim,
-			[]string{"shared-rwo-claim certain"}},
+		"replicas and a rival": {
+			recreating("a", "", "  replicas: 2\n") + b + dataClaim,
+			[]string{"shared-rwo-claim certain a:9 b:18"},
+		},
+		"replicas alone": {
+			recreating("a", "", "  replicas: 2\n") + dataClaim,
+			[]string{"shared-rwo-claim certain"},
+		},
 		"Jobs alone":        {jobs + dataClaim, []string{"shared-rwo-claim likely b:17 a:8"}},
 		"Jobs and a server": {jobs + c + dataClaim, []string{"shared-rwo-claim certain b:17 a:8 c:26"}},
 		"two PVCs": {
 			a + b + dataClaim + "---\n" + strings.ReplaceAll(c+recreating("d", "", "")+dataClaim, " data", " logs"),
 			[]string{"shared-rwo-claim certain b:17 a:8", "shared-rwo-claim certain d:39 c:30"},
 		},
-		"an alias": {twoOfOneSpec, []string{"rollout-deadlock certain", "rollout-deadlock certain",
-			"fsgroup-on-large-volume likely web:8 api:8"}},
+		"an alias": {twoOfOneSpec, []string{
+			"rollout-deadlock certain", "rollout-deadlock certain",
+			"fsgroup-on-large-volume likely web:8 api:8",
+		}},
 	} {
 		if got := reaches(t, test.input); !slices.Equal(got, test.want) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)

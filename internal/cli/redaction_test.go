@@ -27,8 +27,10 @@ func TestSuggestedCommandsRepeatNoCredential(t *testing.T) {
 	var flags clusterFlags
 	set := pflag.NewFlagSet("doctor", pflag.ContinueOnError)
 	flags.bind(set)
-	if err := set.Parse([]string{"--server", "https://app:hunter2@api.example", "--token", "hunter2",
-		"--proxy-url", "http://app:hunter2@proxy.example"}); err != nil {
+	if err := set.Parse([]string{
+		"--server", "https://app:hunter2@api.example", "--token", "hunter2",
+		"--proxy-url", "http://app:hunter2@proxy.example",
+	}); err != nil {
 		t.Fatal(err)
 	}
 	want := "--proxy-url http://app:REDACTED@proxy.example --server https://app:REDACTED@api.example --token TOKEN"

@@ -232,9 +232,8 @@ func TestVolumesDrawsAChain(t *testing.T) {
 
 func TestVolumesOfABundleAreThoseOfItsCluster(t *testing.T) {
 	serveEstate(t)
-	path := filepath.Join(t.TempDir(), "bundle.tar.gz")
 	for scope, wantsReleased := range map[string]bool{"-n shop": false, "-A": true} {
-		path += "2"
+		path := filepath.Join(t.TempDir(), "bundle.tar.gz")
 		if r := unmoor(t, "", append([]string{"bundle", "-f", path}, strings.Fields(scope)...)...); r.code != 0 {
 			t.Fatalf("%+v", r)
 		}

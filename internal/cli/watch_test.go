@@ -140,8 +140,11 @@ func TestALookThatSeesLessClearsNothing(t *testing.T) {
 			look report.Diagnosis
 			want []string
 		}{
-			{sound, []string{"ADDED rollout-deadlock"}}, {blind, nil}, {sound, nil},
-			{blind, nil}, {blind, []string{"DELETED rollout-deadlock"}},
+			{sound, []string{"ADDED rollout-deadlock"}},
+			{blind, nil},
+			{sound, nil},
+			{blind, nil},
+			{blind, []string{"DELETED rollout-deadlock"}},
 		} {
 			if err := r.showChanges(c.look); err != nil {
 				t.Fatal(err)

@@ -41,7 +41,7 @@ func (l *Linter) RunLive(ctx context.Context, live Live) (Result, error) {
 		if live.Namespace != "" {
 			in.confineToPVCs()
 		}
-		d := l.diagnose(in.View.Snapshot)
+		d := l.diagnose(in.Snapshot)
 		d.Origin = live.Cluster.Origin()
 		in.explainUnseen(&d, applied.Hidden)
 		slices.SortStableFunc(d.Findings, func(a, b finding.Finding) int {

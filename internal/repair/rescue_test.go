@@ -3,6 +3,7 @@ package repair_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -163,7 +164,7 @@ func TestAPodThatIsDeletedInTheMiddleGetsNoEmptyDisk(t *testing.T) {
 				r.planned = func() { c.Delete("pods/shop/db-1") }
 			}
 			c.After = func(request fakeapi.Request) error {
-				if request.Method == "POST" && isProbe(request) { // and it stops at once
+				if request.Method == http.MethodPost && isProbe(request) { // and it stops at once
 					c.Merge("pods/shop/db-1", "{metadata: {deletionTimestamp: '1999-01-01T00:00:00Z'}}")
 				}
 				return nil
@@ -230,16 +231,22 @@ func TestARescueStopsAtTheProtection(t *testing.T) {
 		change  func(*fakeapi.Storage)
 	}{
 		{"No controller would replace", terminating, merge("pods/shop/db-1", "{metadata: {ownerReferences: null}}")},
-		{"cannot stop the pods of Job", terminating,
-			merge("pods/shop/db-1", "{metadata: {ownerReferences: [{kind: Job, name: j, controller: true}]}}")},
+		{
+			"cannot stop the pods of Job", terminating,
+			merge("pods/shop/db-1", "{metadata: {ownerReferences: [{kind: Job, name: j, controller: true}]}}"),
+		},
 		{"ephemeral", terminating, merge(fakeapi.PVC, "{metadata: {ownerReferences: [{kind: Pod, name: db-1, controller: true}]}}")},
-		{"finalizer example.com/x", terminating,
-			merge(fakeapi.PVC, "{metadata: {finalizers: [kubernetes.io/pvc-protection, example.com/x]}}")},
+		{
+			"finalizer example.com/x", terminating,
+			merge(fakeapi.PVC, "{metadata: {finalizers: [kubernetes.io/pvc-protection, example.com/x]}}"),
+		},
 		{"not Ready", terminating, merge("nodes//a", "{status: {conditions: [{type: Ready, status: Unknown}]}}")},
 		{"newer unmoor", terminating, merge(fakeapi.PV, `{metadata: {annotations: {unmoor.io/rescue: '{"version":2}'}}}`)},
 		{"Namespace shop is being deleted", terminating, merge("namespaces//shop", "{status: {phase: Terminating}}")},
-		{"PodDisruptionBudget db", terminating,
-			add("{kind: PodDisruptionBudget, metadata: {name: db, namespace: shop}, spec: {selector: {matchLabels: {app: db}}}}")},
+		{
+			"PodDisruptionBudget db", terminating,
+			add("{kind: PodDisruptionBudget, metadata: {name: db, namespace: shop}, spec: {selector: {matchLabels: {app: db}}}}"),
+		},
 		{"create leases", terminating, func(c *fakeapi.Storage) { c.Denied = "create leases" }},
 		{"bound to another PV", released, add(newPVC("volumeName: empty", "Bound"))},
 		{"dataSource", released, add(newPVC("dataSource: {kind: VolumeSnapshot, name: s}", "Pending"))},

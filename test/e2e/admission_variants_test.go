@@ -154,8 +154,10 @@ var variants = []variant{
 	{pod: besidePods("topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: outside}}")},
 	{pod: besidePods(ownPods + ", matchLabelKeys: [pod-template-hash]"), want: deadlocks},
 	{pod: besidePods("topologyKey: kubernetes.io/hostname"), want: deadlocks},
-	{pod: besidePods(strings.Replace(ownPods, "kubernetes.io/hostname", "topology.kubernetes.io/zone", 1)),
-		want: deadlocks},
+	{
+		pod:  besidePods(strings.Replace(ownPods, "kubernetes.io/hostname", "topology.kubernetes.io/zone", 1)),
+		want: deadlocks,
+	},
 
 	// Ignoring.
 	{spec: "replicas: 2", metadata: ignores("all")},
@@ -178,8 +180,10 @@ var variants = []variant{
 	{kind: "Job", spec: "parallelism: 3, completions: 1"},
 	{kind: "Job", spec: "parallelism: 3, suspend: true"},
 	{kind: "Job", spec: "parallelism: 3", metadata: "annotations: {helm.sh/hook: 'pre-install, post-delete'}"},
-	{kind: "Job", spec: "parallelism: 3", metadata: "annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}",
-		want: shares},
+	{
+		kind: "Job", spec: "parallelism: 3", metadata: "annotations: {helm.sh/hook: 'pre-install,pre-upgrade'}",
+		want: shares,
+	},
 	{kind: "Job", spec: "parallelism: 3", metadata: ownedBy("batch/v1", "CronJob")},
 	{metadata: ownedBy("example.test/v1", "Database"), want: deadlocks},
 	{kind: "CronJob"},

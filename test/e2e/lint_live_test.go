@@ -77,8 +77,10 @@ func livePatchesWork(strategy string) func(*testing.T, *lab.Cluster) {
 			}
 			return nil
 		}))
-		lint := []string{"lint", "--live", "-n", a.namespace, "--strategy", strategy, "--fail-on", "warning", "-o",
-			"json"}
+		lint := []string{
+			"lint", "--live", "-n", a.namespace, "--strategy", strategy, "--fail-on", "warning", "-o",
+			"json",
+		}
 		findings := tenant(t, cluster, a.namespace, "view").run(1, lint...).
 			says("persistentvolumes, which you may not list", "rollouts, which you may not list").document().Findings
 		const builtIn = "cron:shared-rwo-claim owned:rollout-deadlock plain:rollout-deadlock spread:rollout-deadlock " +

@@ -33,7 +33,7 @@ func savesADiskThatOnlyItsPodKeeps(s *site) {
 }
 
 func bindsAPendingClaim(s *site) {
-	d := s.released("data")
+	d := s.released()
 	s.create(s.claim("data"))
 	pending := s.pvc("data")
 	s.run(0, s.rescue("pvc/data", "--yes")...)
@@ -53,7 +53,7 @@ func (s *site) wantReleased(disks ...disk) {
 }
 
 func offersAnotherName(s *site) {
-	old := s.released("data")
+	old := s.released()
 	current := s.deployment()
 	unchanged := s.undisturbed(current)
 	for _, target := range []string{"pvc/data", "pv/" + old.pv} {
@@ -69,7 +69,7 @@ func offersAnotherName(s *site) {
 }
 
 func choosesNoneOfSeveral(s *site) {
-	first, second := s.released("data"), s.released("data")
+	first, second := s.released(), s.released()
 	s.run(3, s.rescue("pvc/data", disruptive...)...).says(first.pv, second.pv, "64Mi")
 	s.wantReleased(first, second)
 

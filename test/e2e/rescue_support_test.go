@@ -147,8 +147,9 @@ func (s *site) statefulSet(replicas int, whenScaled string) (disks []disk) {
 }
 
 // released returns a disk whose PVC and pod have gone. The site's class must retain it.
-func (s *site) released(claim string) disk {
+func (s *site) released() disk {
 	s.t.Helper()
+	const claim = "data"
 	s.create(s.claim(claim), podOn("writer", claim))
 	d := s.fill(claim)
 	s.remove("pod/writer", "pvc/"+claim)

@@ -78,8 +78,8 @@ func (s ScaleDown) saveReplicas(ctx context.Context, e *Env, replicas int) error
 	if slices.Contains(state.Workloads, scaled) {
 		return nil
 	}
-	others := slices.DeleteFunc(state.Workloads, func(w snapshot.RescuedWorkload) bool { return w.Ref == scaled.Ref })
-	state.Workloads = append(others, scaled)
+	same := func(w snapshot.RescuedWorkload) bool { return w.Ref == scaled.Ref }
+	state.Workloads = append(slices.DeleteFunc(state.Workloads, same), scaled)
 	if err := annotate(backup, snapshot.RescueAnnotation, state); err != nil {
 		return err
 	}

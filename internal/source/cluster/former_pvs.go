@@ -41,15 +41,16 @@ func (r *reading) formerPVs(ctx context.Context, chain map[snapshot.Ref]bool) (f
 // loadPVsNaming loads the PVs that name the PVCs, and with rescues set, those of every rescue.
 func (r *reading) loadPVsNaming(ctx context.Context, pvcs []snapshot.Ref, rescues bool) error {
 	var queries []query
-	if r.namedPVs != nil {
+	switch {
+	case r.namedPVs != nil:
 		for _, pvc := range pvcs {
 			for _, name := range r.namedPVs(pvc) {
 				queries = append(queries, query{resource: pvs, name: name})
 			}
 		}
-	} else if len(pvcs) > 0 {
+	case len(pvcs) > 0:
 		queries = []query{{resource: pvs}}
-	} else if rescues {
+	case rescues:
 		queries = []query{{resource: pvs, labels: snapshot.RescueLabel}}
 	}
 	return r.load(ctx, queries...)

@@ -36,8 +36,10 @@ func TestVolumeSnapshotsOfADisk(t *testing.T) {
 			return code != 0 && refuse(w, code, http.StatusText(code), "")
 		}}
 		for day, one := range [][4]string{
-			{"shop", "old", "data", "zones/a/disks/" + pv}, {"shop", "new", "data", "vol-8"},
-			{"shop", "other", "logs", "vol-9"}, {"bank", "theirs", "data", "vol-7"},
+			{"shop", "old", "data", "zones/a/disks/" + pv},
+			{"shop", "new", "data", "vol-8"},
+			{"shop", "other", "logs", "vol-9"},
+			{"bank", "theirs", "data", "vol-7"},
 		} {
 			s.objects["volumesnapshots/"+one[0]+"/"+one[1]] = fmt.Sprintf(`{"metadata": {"namespace": %q, "name": %q,
 				"creationTimestamp": "2026-01-0%dT00:00:00Z"}, "spec": {"source": {"persistentVolumeClaimName": %q}},
@@ -47,14 +49,14 @@ func TestVolumeSnapshotsOfADisk(t *testing.T) {
 				`"spec": {"source": {"volumeHandle": "`+one[3]+`"}}, "status": {"restoreSize": 1073741824}`)
 		}
 		found, err := s.connect(t).VolumeSnapshots(t.Context(), c.of)
-		got := ""
+		var got strings.Builder
 		for _, one := range found {
-			if got += one.String() + " "; one.Size != "1Gi" || !one.Ready {
+			if got.WriteString(one.String() + " "); one.Size != "1Gi" || !one.Ready {
 				t.Errorf("%s: got %+v", name, one)
 			}
 		}
-		if got != c.want || (err == nil) != (c.err == "") || !strings.Contains(fmt.Sprint(err), c.err) {
-			t.Errorf("%s: got %q and %v", name, got, err)
+		if got.String() != c.want || (err == nil) != (c.err == "") || !strings.Contains(fmt.Sprint(err), c.err) {
+			t.Errorf("%s: got %q and %v", name, got.String(), err)
 		}
 	}
 }

@@ -92,8 +92,10 @@ func Files(ctx context.Context, files []*manifest.File, namespace string) Result
 		outer, pending = outermost(pending)
 		trees := make([]*tree, len(outer))
 		for i, s := range outer {
-			trees[i] = &tree{repository: r.at(s.path), ctx: ctx, start: s.path, namespace: namespace,
-				used: map[string]bool{}, followed: map[visit]bool{}, unbuilt: map[string]string{}}
+			trees[i] = &tree{
+				repository: r.at(s.path), ctx: ctx, start: s.path, namespace: namespace,
+				used: map[string]bool{}, followed: map[visit]bool{}, unbuilt: map[string]string{},
+			}
 			trees[i].grow(s.expand)
 		}
 		// A tree that leads to another's start has used all of its files, and more.
