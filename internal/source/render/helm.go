@@ -140,7 +140,7 @@ func (h *helmRun) run() (objects []Object, err error) {
 
 func (h *helmRun) render(c *chart.Chart, lenient bool) (map[string]string, error) {
 	options := common.ReleaseOptions{
-		Name: cmp.Or(h.name, c.Name()), Namespace: cmp.Or(h.namespace, "default"),
+		Name: cmp.Or(h.name, c.Name()), Namespace: cmp.Or(h.release.namespace, "default"),
 		Revision: 1, IsInstall: true,
 	}
 	// Checking the values would fetch each $ref of their schema, and says nothing of volumes.
