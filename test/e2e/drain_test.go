@@ -70,6 +70,10 @@ func drainsAreForeseen(t *testing.T, cluster *lab.Cluster) {
 		t.Logf("phase %d took %v", i+1, time.Since(began).Round(time.Second))
 	}
 	s.kubectl("delete", "deployments,daemonsets", "--all")
+	// The provisioner backs off while a disk is attached, so this loss of the first drain shows last.
+	for _, d := range s.doomed {
+		s.awaitDestroyed(d)
+	}
 	s.await("the pods to go", func() bool { return len(s.pods(metav1.ListOptions{})) == 0 })
 }
 
@@ -231,9 +235,6 @@ func (s *drainSite) drainAnyway() {
 		"--delete-emptydir-data")
 	defer func() { drain.signal(os.Kill).exits(killed) }() // it would never end
 	drain.reaches("would violate the pod's disruption budget")
-	for _, d := range s.doomed {
-		s.awaitDestroyed(d)
-	}
 	must(s.t, lab.Wait(s.t.Context(), "what was foreseen", func(context.Context) error {
 		got := map[string]string{}
 		want := map[string]string{
