@@ -232,8 +232,9 @@ func TestVolumesDrawsAChain(t *testing.T) {
 
 func TestVolumesOfABundleAreThoseOfItsCluster(t *testing.T) {
 	serveEstate(t)
+	var path string
 	for scope, wantsReleased := range map[string]bool{"-n shop": false, "-A": true} {
-		path := filepath.Join(t.TempDir(), "bundle.tar.gz")
+		path = filepath.Join(t.TempDir(), "bundle.tar.gz")
 		if r := unmoor(t, "", append([]string{"bundle", "-f", path}, strings.Fields(scope)...)...); r.code != 0 {
 			t.Fatalf("%+v", r)
 		}
