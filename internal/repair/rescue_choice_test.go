@@ -105,6 +105,26 @@ func TestARescueThatChoosesNothingStillKeepsTheDisk(t *testing.T) {
 			if err != nil || len(choice.Unchosen) != 1 || !c.Has(fakeapi.PV, `Policy":"Retain"`) {
 				t.Errorf("got %+v, %v", choice, err)
 			}
+			again, _, _ := r.Find(t.Context(), request.target, request.to)
+			if slices.ContainsFunc(again.Rescues, func(r rescue.Rescue) bool { return !r.OnlyProtect }) {
+				t.Errorf("a second run chooses %+v", again.Rescues)
+			}
+		})
+	}
+}
+
+// The finalizer of the PV's PVC was removed, so its disk lasts only as long as the pod.
+func TestARescueKeepsADiskThatOnlyItsPodHolds(t *testing.T) {
+	for _, pvc := range []string{"wal", "data"} {
+		run(t, "of PVC "+pvc, func(t *testing.T) {
+			c := deletions["PVC of a StatefulSet"].cluster(t)
+			c.Add(`{kind: PersistentVolume, metadata: {name: held}, status: {phase: Released},
+ spec: {persistentVolumeReclaimPolicy: Delete, claimRef: {namespace: shop, name: ` + pvc + `, uid: gone}}}`)
+			c.Merge("pods/shop/db-1", `{spec: {volumes: [{name: data, persistentVolumeClaim: {claimName: data}},
+ {name: other, persistentVolumeClaim: {claimName: `+pvc+`}}]}}`)
+			if _, safety := protect(t, c, dataPVC, func() {}); c.Has("persistentvolumes/", `ReclaimPolicy":"Delete"`) {
+				t.Errorf("it says %q, of %s", safety, c.JSON("persistentvolumes/"))
+			}
 		})
 	}
 }

@@ -66,8 +66,11 @@ func (p *Printer) FindingChanges(changes []FindingChange) {
 		p.line()
 		switch c.Type {
 		case Deleted:
-			p.paragraph(paint(good, c.clock()+" cleared:")+" ", "  ", plain,
-				fmt.Sprintf("%s of %s", c.Finding.Cause, describeSubject(c.Finding.Subject)))
+			heading, words := paint(good, c.clock()+" cleared:"), fmt.Sprintf("%s of %s", c.Finding.Cause, describeSubject(c.Finding.Subject))
+			if c.Finding.DataAtRisk {
+				heading, words = paint(wary, c.clock()+" ended:"), words+". Unless its PV was retained, the data is deleted."
+			}
+			p.paragraph(heading+" ", "  ", plain, words)
 			continue
 		case Added:
 			p.line(paint(strong, c.clock()+" new:"))

@@ -76,18 +76,14 @@ func chains(s *check.Pass) []trace.Chain {
 	}
 	for _, pv := range s.PVs.All() {
 		if !taken[pv] && pv.BackupOf() == nil {
-			all = append(all, trace.Chain{Name: pv.Name, PV: pv, Users: orphanedUsers(s, pv)})
+			chain := trace.Chain{Name: pv.Name, PV: pv}
+			if pv.Phase != "Available" {
+				chain.Users = s.OrphanedUsers(pv)
+			}
+			all = append(all, chain)
 		}
 	}
 	return all
-}
-
-// orphanedUsers returns the pods that still have the volume of a PVC whose finalizer was removed.
-func orphanedUsers(s *check.Pass, pv *snapshot.PV) []*snapshot.Pod {
-	if pv.PVCUID == "" && pv.Phase == "Available" || s.PVCs.Get(pv.PVC.Namespace, pv.PVC.Name) != nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(s.UsersOfPVC(pv.PVC)), func(pod *snapshot.Pod) bool { return !pod.Mounted })
 }
 
 // boundDisks counts the Bound PVs of each CSI volume. A disk that was imported again has two PVs.

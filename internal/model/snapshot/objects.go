@@ -77,6 +77,11 @@ func (p *Pod) Finished() bool { return p.Phase == "Succeeded" || p.Phase == "Fai
 // Starting reports whether the pod is wanted, and has yet to get its volumes.
 func (p *Pod) Starting() bool { return !p.Mounted && !p.Finished() && !p.Deleting() }
 
+// Predates reports whether the pod was on its node before the PVC was created, and so may have an earlier PVC's volume.
+func (p *Pod) Predates(pvc *PVC) bool {
+	return p.Node != "" && !p.Since.IsZero() && p.Since.Before(pvc.Created)
+}
+
 // Restarting reports whether a pod that has run waits for its volumes or its sandbox again, as after a reboot.
 func (p *Pod) Restarting() bool {
 	return p.Phase == "Running" && !p.SandboxLost.IsZero() && !p.Deleting()
@@ -211,6 +216,9 @@ type PV struct {
 
 // Retained reports whether its disk outlasts its PVC.
 func (v *PV) Retained() bool { return v.Reclaim == "Retain" }
+
+// Released reports whether it has lost its PVC, even if reclaiming it has failed since.
+func (v *PV) Released() bool { return v.Phase == "Released" || v.Phase == "Failed" }
 
 // NodeNameField is the key by which a node affinity asks for a Node's name.
 const NodeNameField = "metadata.name"

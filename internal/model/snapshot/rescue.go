@@ -30,6 +30,8 @@ type Rescue struct {
 	ReclaimPolicy string `json:"reclaimPolicy"`
 	// RetainedLate is true if the PV may have been Released under that policy, and its disk deleted.
 	RetainedLate bool `json:"retainedLate,omitempty"`
+	// Undecided is true if the PV was only retained, and listed among others for the user to choose from.
+	Undecided bool `json:"undecided,omitempty"`
 	// Workloads are those whose pods used the PVC.
 	Workloads []RescuedWorkload `json:"workloads,omitempty"`
 	// With names the other PVs of the same rescue, since their pods may be gone by the next run.

@@ -157,6 +157,17 @@ func (v *View) PVCOf(volume string) *PVC {
 // PVsNaming returns the PVs that are, or were, bound to a PVC of this name.
 func (v *View) PVsNaming(pvc Ref) []*PV { return v.pvsNaming[pvc] }
 
+// OrphanedUsers returns the pods that may still have a PV mounted though its PVC has gone, as when a finalizer was
+// removed. Another PVC may have taken the name since.
+func (v *View) OrphanedUsers(pv *PV) []*Pod {
+	pvc := v.PVCs.Get(pv.PVC.Namespace, pv.PVC.Name)
+	return slices.DeleteFunc(slices.Clone(v.UsersOfPVC(pv.PVC)), func(pod *Pod) bool {
+		releasedFirst := !pv.PhaseSince.IsZero() && pv.PhaseSince.Before(pod.Since)
+		hasThis := pvc == nil || pvc.PV != pv.Name && pod.Predates(pvc) && !releasedFirst
+		return !pod.Mounted || !hasThis
+	})
+}
+
 // FormerPVC returns the PVC that a PV is or was bound to. For a backup, that is the original's.
 func (v *PV) FormerPVC() Ref {
 	if original := v.BackupOf(); original != nil {

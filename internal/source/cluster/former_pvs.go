@@ -16,7 +16,9 @@ func (r *reading) formerPVs(ctx context.Context, chain map[snapshot.Ref]bool) (f
 	for ref := range chain {
 		hasPods = hasPods || ref.Kind == snapshot.KindPod
 		pvc := view.PVCs.Get(ref.Namespace, ref.Name)
-		if ref.Kind == snapshot.KindPVC && (pvc == nil || pvc.Phase == "Pending" || pvc.Phase == "Lost") {
+		older := func(pod *snapshot.Pod) bool { return pod.Predates(pvc) }
+		if ref.Kind == snapshot.KindPVC &&
+			(pvc == nil || pvc.Phase == "Pending" || pvc.Phase == "Lost" || slices.ContainsFunc(view.UsersOfPVC(ref), older)) {
 			bereft = append(bereft, ref)
 		}
 	}
@@ -29,7 +31,7 @@ func (r *reading) formerPVs(ctx context.Context, chain map[snapshot.Ref]bool) (f
 	}
 	for _, pv := range r.index().PVs.All() {
 		pvc := pv.FormerPVC()
-		if pv.Phase == "Released" && chain[pvc] || pv.Rescue != nil && (chain[pvc] ||
+		if pv.Released() && chain[pvc] || pv.Rescue != nil && (chain[pvc] ||
 			namespace != "" && pvc.Namespace == namespace ||
 			slices.ContainsFunc(pv.Rescue.Workloads, func(w snapshot.RescuedWorkload) bool { return r.isTarget(w.Ref) })) {
 			found = append(found, pv.Ref)

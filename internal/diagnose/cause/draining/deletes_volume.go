@@ -1,6 +1,8 @@
 package draining
 
 import (
+	"slices"
+
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
@@ -54,10 +56,10 @@ func outlivedBy(s *check.Pass, pod *snapshot.Pod) (matches []check.Match) {
 		}
 		ref := snapshot.Ref{Kind: snapshot.KindPVC, Namespace: pod.Namespace, Name: volume.PVC}
 		pvc, chain := s.PVCs.Get(ref.Namespace, ref.Name), trace.Chain{PVC: &snapshot.PVC{Meta: snapshot.Meta{Ref: ref}}}
-		// Another PVC may have taken the name. The old PV then still has a VolumeAttachment here.
+		// Another PVC may have taken the name.
 		for _, pv := range s.PVsNaming(ref) {
 			attached := s.AttachmentOn(pv.Name, pod.Node) != nil
-			if (pv.Phase == "Released" || pv.Phase == "Failed") && (attached || pvc == nil && chain.PV == nil) {
+			if pv.Released() && (attached || chain.PV == nil && slices.Contains(s.OrphanedUsers(pv), pod)) {
 				chain.Name, chain.PV = pv.Name, pv
 			}
 		}

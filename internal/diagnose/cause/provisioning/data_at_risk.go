@@ -33,15 +33,15 @@ func markAtRisk(c *check.Match) {
 // releasedInUse finds the pods that outlive their PVC because its finalizer was removed. Only they keep the disk.
 func releasedInUse(s *check.Pass, pv *snapshot.PV) (found check.Match, inUse bool) {
 	hasPVCs := s.Listed[snapshot.KindPVC] || s.PVCs.Len() > 0
-	if pv.Phase == "Bound" || pv.Retained() || !hasPVCs || s.PVCs.Get(pv.PVC.Namespace, pv.PVC.Name) != nil {
+	if pv.Phase == "Bound" || pv.Retained() || !hasPVCs {
 		return found, false
 	}
 	found = trace.PVCMatch(&snapshot.PVC{Meta: snapshot.Meta{Ref: pv.PVC}, PV: pv.Name})
 	found.Evidence = []finding.Evidence{
 		trace.StateAt(pv.Source, pv.PhaseSince, "PV %s is %s, with the reclaim policy %s", pv.Name, pv.Phase, pv.Reclaim),
 	}
-	for _, pod := range s.UsersOfPVC(pv.PVC) {
-		if pod.Mounted && !pod.Finished() && !pod.Deleting() {
+	for _, pod := range s.OrphanedUsers(pv) {
+		if !pod.Finished() && !pod.Deleting() {
 			found.Related = append(found.Related, pod.Ref)
 			found.Evidence = append(found.Evidence,
 				trace.StateAt(pod.Source, pod.Since, "pod %s is %s, and names the PVC", pod.Name, pod.Status))

@@ -51,7 +51,8 @@ func halfRescued(s *check.Pass, pv *snapshot.PV) check.Result {
 	if s.Backup(name) == nil && !slices.ContainsFunc(users, (*snapshot.Pod).HeldByRescue) {
 		found.Advice = []finding.Advice{{
 			Text: "If the deletion was meant after all, end the rescue. The PV keeps its present reclaim policy:",
-			Run:  finding.Kubectl("annotate", pv.Arg(), snapshot.RescueAnnotation+"-", snapshot.SavedPVCAnnotation+"-"),
+			Run: finding.Kubectl("annotate", pv.Arg(), snapshot.RescueAnnotation+"-", snapshot.SavedPVCAnnotation+"-").
+				And(finding.Kubectl("label", pv.Arg(), snapshot.RescueLabel+"-")),
 		}}
 	}
 	return check.Found(found)

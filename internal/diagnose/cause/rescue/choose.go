@@ -86,8 +86,8 @@ func (r Request) ofPVC(s *check.Pass, ref snapshot.Ref) (Choice, error) {
 		return v.PVC.Ref != ref || owns && v.PV == own.PV
 	})
 	if unread := own.pv == nil && own.backup == nil; owns && !r.isWell(own) && (!unread || pvc.Deleting() || r.NamespaceGone) {
-		// This may be an empty PVC that was created during that rescue, and deleted to make room.
-		if former = slices.DeleteFunc(former, func(v volume) bool { return v.state() == nil }); len(former) > 0 {
+		// This may be an empty PVC that was created after the real one had gone, and was deleted to make room.
+		if former = slices.DeleteFunc(former, func(v volume) bool { return v.state() == nil && !v.isReclaimed() }); len(former) > 0 {
 			return r.chooseNone(s, ref, severalPVs, append(former, own)), nil
 		}
 		return r.one(s, ref, own), nil
@@ -110,6 +110,11 @@ func (r Request) ofPVC(s *check.Pass, ref snapshot.Ref) (Choice, error) {
 }
 
 func (v volume) hasPVC() bool { return v.ownsPVC() && v.pvc.Phase != "Pending" }
+
+// isUndecided reports whether an earlier run only retained a Released PV, for the user to choose it or not.
+func (v volume) isUndecided() bool {
+	return v.pv != nil && v.pv.Released() && !v.pv.Deleting() && v.state() != nil && v.state().Undecided
+}
 
 func (v volume) isReserved() bool { return v.state() != nil && v.pv != nil && v.pv.PVCUID == "" }
 
@@ -151,7 +156,7 @@ func (r Request) ofNamespace(s *check.Pass) (all Choice, _ error) {
 	}
 	covered := map[snapshot.Ref]bool{}
 	for _, v := range volumes {
-		if !v.wasDeleted() || covered[v.PVC.Ref] {
+		if !v.wasDeleted() || v.isUndecided() || covered[v.PVC.Ref] {
 			continue
 		}
 		choice, err := r.ofPVC(s, v.PVC.Ref)
@@ -168,7 +173,7 @@ func (r Request) ofNamespace(s *check.Pass) (all Choice, _ error) {
 	}
 	// A PV that lost its PVC earlier may have been meant to. One that is retained can wait until nothing else is left.
 	released := slices.DeleteFunc(volumes, func(v volume) bool {
-		return v.pv == nil || covered[v.PVC.Ref] || v.pv.Phase != "Released" && v.pv.Phase != "Failed" ||
+		return v.pv == nil || covered[v.PVC.Ref] || !v.pv.Released() ||
 			v.pv.Retained() && len(covered) > 0
 	})
 	if len(released) > 0 {

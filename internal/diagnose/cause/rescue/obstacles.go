@@ -127,9 +127,8 @@ func (p planner) stillInUse(pv *snapshot.PV) Rest {
 	if pvc != nil && (pvc.UID == pv.PVCUID || pvc.PV == pv.Name && pvc.Phase != "Pending") {
 		return obstacle("PV %s is bound to PVC %s.", pv.Name, pv.PVC)
 	}
-	for _, pod := range p.UsersOfPVC(pv.PVC) {
-		hasOldPV := pvc == nil || pvc.PV == "" || p.AttachmentOn(pv.Name, pod.Node) != nil && pod.Since.Before(pvc.Created)
-		if pod.Mounted && !pod.Stopped() && hasOldPV {
+	for _, pod := range p.OrphanedUsers(pv) {
+		if !pod.Stopped() {
 			return obstacle("Pod %s may still have PV %s mounted. Stop it first.", pod.Ref, pv.Name)
 		}
 	}

@@ -61,6 +61,7 @@ func (v volume) retain(pv finding.Object, state snapshot.Rescue) finding.Plan {
 
 // stateOf returns what a later run could not find out once the pods have gone.
 func (r Rescue) stateOf(s *check.Pass, v volume, all []volume) (state snapshot.Rescue) {
+	state.Undecided = r.OnlyProtect
 	for _, workload := range v.workloads(s) {
 		state.Workloads = append(state.Workloads, snapshot.RescuedWorkload{Ref: workload})
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
-	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
@@ -118,6 +117,9 @@ func (v volume) state() *snapshot.Rescue {
 // wasDeleted reports whether the PVC or the PV is Terminating, or a rescue of them has begun.
 func (v volume) wasDeleted() bool { return v.pvcTerminating() || v.pvTerminating() || v.state() != nil }
 
+// isReclaimed reports whether Kubernetes has asked for the disk to be deleted. It lasts only while a pod has it.
+func (v volume) isReclaimed() bool { return v.pv != nil && v.pv.Released() && !v.pv.Retained() }
+
 // isWell reports whether there is nothing to rescue.
 func (v volume) isWell() bool {
 	return v.pv != nil && !v.wasDeleted() && (v.PVC.Name == "" || step.IsBound(v.pv, v.pvc))
@@ -133,7 +135,7 @@ func (r Rescue) volumes(s *check.Pass) (all []volume) {
 		}
 		seen[v.PV.Name], all = true, append(all, v)
 		for _, other := range v.neighbours(s) {
-			if _, chosen := r.Bindings[other.PV.Name]; !chosen && other.wasDeleted() {
+			if _, chosen := r.Bindings[other.PV.Name]; !chosen && (other.wasDeleted() || other.isReclaimed()) {
 				add(other)
 			}
 		}
@@ -153,9 +155,15 @@ func (v volume) neighbours(s *check.Pass) (all []volume) {
 		}
 	}
 	for _, pod := range v.pods(s) {
-		for _, chain := range trace.ChainsOfPod(s, pod) {
-			if other, bound := volumeBoundTo(s, chain.PVC); bound {
+		for _, named := range pod.Volumes {
+			pvc := snapshot.Ref{Kind: snapshot.KindPVC, Namespace: pod.Namespace, Name: named.PVC}
+			if other, bound := volumeBoundTo(s, s.PVCs.Get(pvc.Namespace, pvc.Name)); bound {
 				all = append(all, other)
+			}
+			for _, pv := range s.PVsNaming(pvc) {
+				if pv.Released() && slices.Contains(s.OrphanedUsers(pv), pod) {
+					all = append(all, volumeOf(s, pv.Name, pvc))
+				}
 			}
 		}
 	}
