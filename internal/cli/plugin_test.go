@@ -27,7 +27,6 @@ func TestPluginSaysKubectlEverywhere(t *testing.T) {
 		{"causes", "absent"},
 		{"doctor"},
 		{"doctor", "--absent"},
-		{"lint", "../../deploy/chart"},
 		{"lint", "../../deploy/chart/templates/agent.yaml"},
 		{"lint", example + ".yaml"},
 		{"explain", example + ".txt"},

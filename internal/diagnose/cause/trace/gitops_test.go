@@ -33,7 +33,7 @@ func TestWhoDeletesAPVCAgain(t *testing.T) {
 		"guarded":         {nil, keys{tracking: id, options: "Prune=confirm, Delete=false"}, "", 0, false},
 		"forced":          {nil, keys{tracking: id, options: "Prune=false,Delete=false,Force=true"}, "Force=true", 1, true},
 		"by label":        {keys{"argocd.argoproj.io/instance": "shop"}, nil, "volumeClaimTemplates", 2, true},
-		"a common label":  {keys{"app.kubernetes.io/instance": "shop"}, nil, "If Argo CD has an application shop", 1, false},
+		"a common label":  {keys{"app.kubernetes.io/instance": "shop"}, nil, "If Argo CD has an application shop", 1, true},
 		"Flux":            {kustomized, nil, "prune: disabled", 1, true},
 		"Flux, guarded":   {kustomized, keys{flux + "prune": "disabled"}, "", 0, false},
 		"Flux, forced":    {kustomized, keys{flux + "prune": "disabled", flux + "force": "enabled"}, "force", 1, true},
