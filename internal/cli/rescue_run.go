@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/rescue"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
@@ -91,7 +92,8 @@ func (r *rescueRun) protect(ctx context.Context, rescues []rescue.Rescue, pass *
 			r.leaveUnprotected(ctx, one, f, strings.Join(slices.Compact(reasons[i]), "; "), declined == nil)
 			continue
 		case len(f.Plan) > 0:
-			r.conclude(f, repair.Done, r.safety(ctx, one))
+			safety, _ := r.safety(ctx, one)
+			r.conclude(f, repair.Done, safety)
 		}
 		protected = append(protected, one)
 	}
@@ -101,19 +103,20 @@ func (r *rescueRun) protect(ctx context.Context, rescues []rescue.Rescue, pass *
 // leaveUnprotected says why a PV was not protected, and what to run. If this user has tried, that is for an admin.
 func (r *rescueRun) leaveUnprotected(ctx context.Context, one rescue.Rescue, f finding.Finding, why string, tried bool) {
 	words, next := " To carry on:", r.again(nil, true)
-	if now, err := r.rescuer.Look(ctx, one); err == nil && tried && len(one.Exposed(now)) > 0 {
-		words, next = " Send this to an admin:", rescue.SetPolicy("Retain", one.Exposed(now)...)
+	safety, exposed := r.safety(ctx, one)
+	if tried && len(exposed) > 0 {
+		words, next = " Send this to an admin:", rescue.SetPolicy("Retain", exposed...)
 	}
-	r.leave(f, repair.Refused, why+". "+r.safety(ctx, one)+words, next)
+	r.leave(f, repair.Refused, why+". "+safety+words, next)
 }
 
 // safety reads afresh how the data stands, since a pod can stop at any moment.
-func (r *rescueRun) safety(ctx context.Context, one rescue.Rescue) string {
+func (r *rescueRun) safety(ctx context.Context, one rescue.Rescue) (words string, exposed []string) {
 	pass, err := r.rescuer.Look(ctx, one)
 	if err != nil {
-		return fmt.Sprintf("Whether the data is safe could not be read: %v.", err)
+		return fmt.Sprintf("Whether the data is safe could not be read: %v.", err), nil
 	}
-	return one.Safety(pass)
+	return one.Safety(pass), one.Exposed(pass)
 }
 
 // finish shows the rest of a rescue, and applies it if it may.
@@ -133,7 +136,8 @@ func (r *rescueRun) finish(ctx context.Context, one rescue.Rescue) error {
 		if stop, err := r.apply(ctx, one, f); err != nil {
 			return err
 		} else if stop != nil {
-			stop.Reason = strings.TrimSuffix(stop.Reason, ".") + ". " + r.safety(ctx, one) + " To carry on:"
+			safety, _ := r.safety(ctx, one)
+			stop.Reason = strings.TrimSuffix(stop.Reason, ".") + ". " + safety + " To carry on:"
 			r.result.Remaining = append(r.result.Remaining, f)
 			r.result.Record(r.out, *stop)
 			return ctx.Err()
@@ -145,7 +149,8 @@ func (r *rescueRun) finish(ctx context.Context, one rescue.Rescue) error {
 	if len(rest.Next) == 0 {
 		rest.Next = []finding.Command{r.again(nil, false)}
 	}
-	r.leave(f, repair.Refused, r.safety(ctx, one)+" "+rest.Obstacle, rest.Next...)
+	safety, _ := r.safety(ctx, one)
+	r.leave(f, repair.Refused, safety+" "+rest.Obstacle, rest.Next...)
 	return nil
 }
 
@@ -211,7 +216,7 @@ func (r *rescueRun) again(plan finding.Plan, yes bool) finding.Command {
 	if yes {
 		flags = append(flags, "--yes")
 	}
-	return rescue.Command(r.target, flags...)
+	return planning.RescueOf(r.target, flags...)
 }
 
 func (r *rescueRun) show(plans ...finding.Finding) {

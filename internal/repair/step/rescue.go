@@ -78,10 +78,13 @@ func (r Rescued) retainedPV(ctx context.Context, e *Env, attempt Attempt) (*core
 	case seen == nil || seen.UID != string(pv.UID) || seen.PVCUID != pvcUIDOf(pv):
 		return nil, changedSinceDiagnosis(r.PV)
 	case !isRetained(pv):
-		return nil, Refuse("something has set PV %s back to the reclaim policy %s",
-			pv.Name, pv.Spec.PersistentVolumeReclaimPolicy)
+		return nil, refusePolicy(pv)
 	}
 	return pv, nil
+}
+
+func refusePolicy(pv *corev1.PersistentVolume) error {
+	return Refuse("something has set PV %s back to the reclaim policy %s", pv.Name, pv.Spec.PersistentVolumeReclaimPolicy)
 }
 
 func isRetained(pv *corev1.PersistentVolume) bool {

@@ -62,8 +62,7 @@ func (s RetainPV) Verify(ctx context.Context, e *Env, attempt Attempt) (Result, 
 		case err != nil:
 			return err
 		case !isRetained(pv):
-			return Refuse("something has set PV %s back to the reclaim policy %s", pv.Name,
-				pv.Spec.PersistentVolumeReclaimPolicy)
+			return refusePolicy(pv)
 		}
 		return nil
 	})

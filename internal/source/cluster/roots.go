@@ -49,7 +49,7 @@ func (r *reading) findDeleted(ctx context.Context) error {
 		r.into.Focus.Roots = append(r.into.Focus.Roots, pvc.Ref)
 	}
 	for _, pv := range r.index().PVs.All() {
-		if wanted(pv.PVC) || pv.BackupOf() != nil && wanted(pv.BackupOf().PVC) {
+		if wanted(pv.PVC) || wanted(pv.FormerPVC()) {
 			r.into.Focus.Roots = append(r.into.Focus.Roots, pv.Ref)
 		}
 	}

@@ -3,6 +3,7 @@ package draining
 import (
 	"slices"
 
+	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
@@ -64,7 +65,7 @@ func outlivedBy(s *check.Pass, pod *snapshot.Pod) (matches []check.Match) {
 			}
 		}
 		found := about(pod, chain)
-		found.FixWith = finding.Unmoor("rescue", "-n", ref.Namespace, "pvc/"+ref.Name)
+		found.FixWith = planning.RescueOf(ref)
 		switch {
 		case pvc == nil || chain.PV != nil:
 			found.Summary = "PVC {pvc} has gone while in use, and only {pod} still has its volume"
@@ -90,7 +91,7 @@ func describeTerminatingPVC(s *check.Pass, found *check.Match, chain trace.Chain
 	pvc := chain.PVC
 	found.Evidence = []finding.Evidence{trace.StateAt(pvc.Source, pvc.Deleted, "PVC %s was deleted at %s. %s",
 		pvc.Name, trace.Timestamp(pvc.Deleted), trace.FateOfData(chain))}
-	found.DataAtRisk, found.FixWith = chain.DataAtRisk(s), finding.Unmoor("rescue", "-n", pvc.Namespace, "pvc/"+pvc.Name)
+	found.DataAtRisk, found.FixWith = chain.DataAtRisk(s), planning.RescueOf(pvc.Ref)
 	found.Prevent = trace.DeletesAgain(pvc)
 	found.Summary = "PVC {pvc} is Terminating, and the drain would let it go"
 	if found.DataAtRisk {
@@ -127,7 +128,7 @@ func describeTerminatingPV(found *check.Match, pv *snapshot.PV) {
 	found.Evidence = []finding.Evidence{trace.StateAt(pv.Source, pv.Deleted,
 		"PV %s was deleted at %s, and has the reclaim policy %s", pv.Name, trace.Timestamp(pv.Deleted), pv.Reclaim)}
 	found.Link, found.Related = finding.LinkPV, []snapshot.Ref{pv.Ref}
-	found.FixWith = finding.Unmoor("rescue", "pv/"+pv.Name)
+	found.FixWith = planning.RescueOf(pv.Ref)
 	found.Why = "A CSI attacher refuses to attach a PV that is being deleted, so once the disk is detached no node " +
 		"gets it again. The PV goes as soon as its PVC does. Kubernetes cannot undo a deletion: unmoor rescue puts " +
 		"the disk under a PV that is not being deleted."

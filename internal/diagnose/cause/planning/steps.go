@@ -20,6 +20,22 @@ func InNamespace(of snapshot.Ref, args ...string) []string {
 	return append([]string{"-n", cmp.Or(of.Namespace, finding.SomeNamespace)}, args...)
 }
 
+// RescueOf returns the command that rescues a PVC, a PV or a namespace.
+func RescueOf(target snapshot.Ref, flags ...string) finding.Command {
+	if target.Kind == snapshot.KindNamespace {
+		return finding.Unmoor(append([]string{"rescue", "-n", target.Name, "--all"}, flags...)...)
+	}
+	return finding.Unmoor(slices.Concat([]string{"rescue"}, InNamespace(target, Arg(target)), flags)...)
+}
+
+// Arg returns a TYPE/NAME, and shortens only the kinds that people know by their short names.
+func Arg(ref snapshot.Ref) string {
+	if ref.Kind != snapshot.KindPV && ref.Kind != snapshot.KindPVC {
+		return ref.Arg()
+	}
+	return ref.Kind.Resource().Short + "/" + ref.Name
+}
+
 // FixOf returns the fix command for an object.
 func FixOf(target snapshot.Ref, flags ...string) finding.Command {
 	return finding.Unmoor(slices.Concat([]string{"fix"}, InNamespace(target, target.Arg()), flags)...)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/causeid"
+	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/wording"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
@@ -216,7 +217,7 @@ func pvHeld(s *check.Pass, pv *snapshot.PV) check.Result {
 		}
 		found.Advice = []finding.Advice{{
 			Text: "If the deletion was a mistake, keep the disk, and put it under a PV that is not being deleted:",
-			Run:  finding.Unmoor("rescue", "pv/"+pv.Name),
+			Run:  planning.RescueOf(pv.Ref),
 		}, {Text: "If it was meant, delete its PVC, and the pods that name it."}}
 		return trace.OnceStuck(s, since, found)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/causeid"
+	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/cause/trace"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
@@ -105,13 +106,13 @@ func citeProgress(s *check.Pass, found *check.Match, pv *snapshot.PV, users []*s
 
 // carryOn names the PVC only while that leads to this PV and to no other.
 func carryOn(chain trace.Chain, users []*snapshot.Pod) finding.Command {
-	args := []string{"rescue", "pv/" + chain.Name}
+	target := snapshot.Ref{Kind: snapshot.KindPV, Name: chain.Name}
 	pvDeleting, pvcDeleting := chain.PV != nil && chain.PV.Deleting(), chain.PVC != nil && chain.PVC.Deleting()
 	if pvcDeleting && !pvDeleting {
-		args = []string{"rescue", "-n", chain.PVC.Namespace, "pvc/" + chain.PVC.Name}
+		target = chain.PVC.Ref
 	}
 	if len(users) > 0 && (pvDeleting || pvcDeleting) {
-		args = append(args, "--allow", string(finding.Disruptive))
+		return planning.RescueOf(target, "--allow", string(finding.Disruptive))
 	}
-	return finding.Unmoor(args...)
+	return planning.RescueOf(target)
 }

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
 	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
@@ -129,7 +130,7 @@ func (r Request) ofPV(s *check.Pass) (Choice, error) {
 	case to.Name != "" && to != v.PVC.Ref && v.hasPVC():
 		choice := r.onlyProtect(s, v)
 		choice.Unchosen = []Unchosen{{
-			Subject: v.PV.Ref, Next: []finding.Command{Command(v.PV.Ref)},
+			Subject: v.PV.Ref, Next: []finding.Command{planning.RescueOf(v.PV.Ref)},
 			Reason: fmt.Sprintf("PV %s still has its PVC, %s, and --to is for a PV that has lost it. To keep that name:", name, v.PVC.Ref),
 		}}
 		return choice, nil
@@ -249,7 +250,7 @@ func (r Request) chooseNone(s *check.Pass, subject snapshot.Ref, format string, 
 			}
 			words += ")"
 		}
-		listed, next = append(listed, words), append(next, Command(v.PV.Ref))
+		listed, next = append(listed, words), append(next, planning.RescueOf(v.PV.Ref))
 		choice.add(r.onlyProtect(s, v))
 	}
 	choice.Unchosen = []Unchosen{{subject, fmt.Sprintf(format, subject, strings.Join(listed, "; ")), next}}

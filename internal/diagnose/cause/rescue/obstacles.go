@@ -68,7 +68,7 @@ func (v volume) cannotLetGo() string {
 
 func heldBy(object *snapshot.Meta) string {
 	return fmt.Sprintf("%s would stay after its pods had stopped, for the finalizer %s. Let its controller finish first.",
-		arg(object.Ref), strings.Join(step.ForeignFinalizers(object), ", "))
+		planning.Arg(object.Ref), strings.Join(step.ForeignFinalizers(object), ", "))
 }
 
 // stopByHand says what to stop, for a pod that unmoor could not bring back, or could not keep away.
@@ -103,7 +103,7 @@ func (p planner) cannotBind(v volume) Rest {
 		rest := taken("is already bound to another PV, %s, so its pods do not see the old data", v.pvc.PV)
 		rest.Obstacle += " Or, if nothing on the new disk is needed, scale its workload to 0, delete that PVC, run the " +
 			"second command, and scale up."
-		return rest.then(v.rename(), Command(v.PV.Ref))
+		return rest.then(v.rename(), planning.RescueOf(v.PV.Ref))
 	case v.pvc != nil && v.pvc.Deleting() && !v.ownsPVC():
 		return obstacle("Another PVC named %s is being deleted. Run the rescue again once it has gone.", v.PVC.Ref)
 	case v.pv == nil:
@@ -136,13 +136,13 @@ func (p planner) stillInUse(pv *snapshot.PV) Rest {
 }
 
 func (v volume) rename() finding.Command {
-	return Command(v.PV.Ref, "--to", v.PVC.String()+"-rescued")
+	return planning.RescueOf(v.PV.Ref, "--to", v.PVC.String()+"-rescued")
 }
 
 // afterNamespace says how to bind the PVs of a namespace that is gone or going.
 func (p planner) afterNamespace() Rest {
 	namespace := p.Namespace()
-	all := Command(snapshot.Ref{Kind: snapshot.KindNamespace, Name: namespace})
+	all := planning.RescueOf(snapshot.Ref{Kind: snapshot.KindNamespace, Name: namespace})
 	rest := obstacle("Namespace %s is being deleted or does not exist, so no PVC can be created in it. Once it has gone, "+
 		"create it again and bind its PVs, before anything else is deployed there. "+
 		"To bind a PV in another namespace, rescue that PV with --to.",

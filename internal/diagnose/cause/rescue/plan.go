@@ -27,12 +27,13 @@ func (r Rescue) Plan(s *check.Pass) Rest { return r.planner(s).rest() }
 // Due returns the steps that may change something now: the first, or those that a wait may run. As the guard of
 // every step, it holds a rescue to its order.
 func (r Rescue) Due(s *check.Pass) finding.Finding {
-	rest := r.planner(s).rest()
-	f := finding.Finding{Cause: causeid.RescueUnfinished, Subject: r.Subject, Obstacle: rest.Obstacle}
+	f := finding.Finding{Cause: causeid.RescueUnfinished, Subject: r.Subject}
 	if len(r.Protect(s)) > 0 {
 		f.Obstacle = "A PV of this rescue is not protected now."
 		return f
 	}
+	rest := r.Plan(s)
+	f.Obstacle = rest.Obstacle
 	for _, planned := range rest.Plan {
 		switch op := planned.Op.(type) {
 		case step.AwaitStopped:
@@ -97,7 +98,7 @@ func (v volume) plan(s step.Step, byHand finding.Command, format string, args ..
 }
 
 func kubectl(verb string, of snapshot.Ref, flags ...string) finding.Command {
-	return finding.Kubectl(planning.InNamespace(of, append([]string{verb, arg(of)}, flags...)...)...)
+	return finding.Kubectl(planning.InNamespace(of, append([]string{verb, planning.Arg(of)}, flags...)...)...)
 }
 
 func (v volume) checkPV() finding.Plan {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/unmoor/unmoor/internal/diagnose/cause/planning"
 	"github.com/unmoor/unmoor/internal/diagnose/check"
-	"github.com/unmoor/unmoor/internal/model/finding"
 	"github.com/unmoor/unmoor/internal/model/snapshot"
 	"github.com/unmoor/unmoor/internal/repair/step"
 )
@@ -40,22 +39,6 @@ func (r Rescue) Roots() (roots []snapshot.Ref) {
 		roots = append(roots, pvRef(pv), r.Bindings[pv])
 	}
 	return roots
-}
-
-// Command returns the command that rescues a PVC, a PV or a namespace.
-func Command(target snapshot.Ref, flags ...string) finding.Command {
-	if target.Kind == snapshot.KindNamespace {
-		return finding.Unmoor(append([]string{"rescue", "-n", target.Name, "--all"}, flags...)...)
-	}
-	return finding.Unmoor(slices.Concat([]string{"rescue"}, planning.InNamespace(target, arg(target)), flags)...)
-}
-
-// arg shortens only the kinds that people know by their short names.
-func arg(ref snapshot.Ref) string {
-	if ref.Kind != snapshot.KindPV && ref.Kind != snapshot.KindPVC {
-		return ref.Arg()
-	}
-	return ref.Kind.Resource().Short + "/" + ref.Name
 }
 
 func pvRef(name string) snapshot.Ref { return snapshot.Ref{Kind: snapshot.KindPV, Name: name} }

@@ -14,7 +14,7 @@ func deletedWith(s *check.Pass, pod *snapshot.Pod) []Chain {
 	return slices.DeleteFunc(ChainsOfPod(s, pod), func(c Chain) bool { return !GoesWithPod(c.PVC) })
 }
 
-func (c Chain) retained() bool { return c.PV != nil && c.PV.Reclaim == "Retain" }
+func (c Chain) retained() bool { return c.PV != nil && c.PV.Retained() }
 
 // DeletedWithPods returns the PVCs that go when the pods do, and those of their PVs that may go too.
 func DeletedWithPods(s *check.Pass, pods ...*snapshot.Pod) (doomed []snapshot.Ref) {
