@@ -103,7 +103,7 @@ func (r *planRun) guard(ctx context.Context, attempt step.Attempt) (now diagnosi
 			}
 		case r.changed && misses < rules.Rechecks:
 			misses++
-			waiting = "the node is still changing, so diagnosing again"
+			waiting = "things are still changing, so diagnosing again"
 		default:
 			err = step.Refuse("things have changed since the plan was made%s", r.whatNow(pass, findings, planned))
 		}

@@ -331,3 +331,23 @@ func TestAFailedRescueKeepsAStoppedPodHeld(t *testing.T) {
 		}
 	})
 }
+
+// A diagnosis reads the PV and the PVC apart, and a GitOps tool's PVC can be created and bound in between.
+func TestARescueOutlastsADiagnosisThatMissesTheNewPVC(t *testing.T) {
+	run(t, "Deployment", func(t *testing.T) {
+		c := deletions["PVC of a Deployment"].cluster(t)
+		var bound time.Time
+		c.After = func(request fakeapi.Request) error {
+			switch {
+			case bound.IsZero() && request.Method == http.MethodPatch && request.Resource == "persistentvolumeclaims":
+				bound = time.Now()
+				c.Merge(fakeapi.PV, "{spec: {claimRef: {uid: new}}}")
+			case !bound.IsZero() && time.Now().After(bound) && len(c.Keys(fakeapi.PVC)) == 0:
+				c.Add(newPVC("volumeName: pv", "Bound"))
+				c.Merge(fakeapi.PVC, "{metadata: {labels: {app: db}}}")
+			}
+			return nil
+		}
+		expectRescued(t, c, rescueRun{target: dataPVC}.on(t.Context(), t, c), corev1.PersistentVolumeReclaimDelete)
+	})
+}

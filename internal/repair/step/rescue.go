@@ -29,7 +29,9 @@ func (r Rescued) spec(action finding.Action, rbac ...[]Permission) Spec {
 	return Spec{
 		Action: action, Risk: finding.Safe, Repairs: []Repair{Rescue}, RBAC: slices.Concat(rbac...),
 		Target: finding.Target{Volume: r.PV, Claim: r.PVC},
-		Lock:   Lock{Object: cmp.Or(r.PVC, r.PV).Ref}, Guard: Guard{Subject: r.PV.Ref, APIOnly: true, LongTimeout: true},
+		Lock:   Lock{Object: cmp.Or(r.PVC, r.PV).Ref},
+		// A diagnosis reads the PV and the PVC apart, and the PV controller may bind them in between.
+		Guard: Guard{Subject: r.PV.Ref, APIOnly: true, LongTimeout: true, Rechecks: 3},
 	}
 }
 
